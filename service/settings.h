@@ -1,8 +1,11 @@
 /* The settings of `holdfast serve`, after defaults, the environment and flags are applied. */
 #pragma once
 
+#include "base/flags.h"
 #include "base/log.h"
 #include "store/settings.h"
+
+#include <limits.h>
 
 struct settings {
     const char *listen;   /* HOST:PORT, [IPV6]:PORT or unix:PATH */
@@ -21,3 +24,20 @@ struct settings {
     bool log_json;
     struct store_settings store;
 };
+
+/* What the flags fill, before settings_finish has checked them against each other. */
+struct settings_draft {
+    struct settings settings;
+    struct flag_list redlock;
+    int64_t log_level;
+    int64_t log_format;
+    char default_data_dir[PATH_MAX];
+};
+
+extern const struct flag_group *const settings_flags[];
+
+/* Call it before parsing the flags into the draft. */
+void settings_begin(struct settings_draft *draft);
+
+/* Completes `draft->settings`, or fails with a message in `error`. */
+bool settings_finish(struct settings_draft *draft, struct buffer *error);
