@@ -9,9 +9,9 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 enum {
     MAX_TESTS = 2048,
@@ -126,7 +126,7 @@ static void end_test(void)
 static const char *suite_name_of(const char *path)
 {
     const char *name = basename(path);
-    name += slice_starts_with(slice_of(name), "test_") ? strlen("test_") : 0;
+    name += strncmp(name, "test_", strlen("test_")) == 0 ? strlen("test_") : 0;
     return textf("%.*s", (int)strcspn(name, "."), name);
 }
 
@@ -177,7 +177,7 @@ static void run_test(const struct suite_test *test, struct totals *totals)
 static void isolate_environment(void)
 {
     for (char **entry = environ; *entry;) {
-        struct slice text = slice_of(*entry);
+        struct slice text = slice_make(*entry, strlen(*entry));
         if (slice_starts_with(text, "HOLDFAST_") && !slice_starts_with(text, "HOLDFAST_TEST_") &&
             !slice_starts_with(text, "HOLDFAST_BIN=")) {
             unsetenv(textf("%.*s", (int)strcspn(*entry, "="), *entry));
