@@ -1,0 +1,1 @@
+"""What both benchmarks share: servers to start, load to send, and reports to write."""
