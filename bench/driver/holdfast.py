@@ -83,11 +83,11 @@ def bearer(suffix: str = "${client}", size: int = 32) -> dict[str, str]:
     return {"Authorization": f"Bearer {fresh_name().ljust(size - 8, 'x')}{suffix}"}
 
 
-def session_reads(size: int = 1024, attributes: int = 10, token_size: int = 32) -> Plan:
-    data, headers = session_data(size, attributes), bearer(size=token_size)
+def session_reads(connections: int = 64, token_size: int = 32) -> Plan:
+    data, headers = session_data(1024), bearer(size=token_size)
     create = Step("POST /v1/session", 201, headers=headers, body=compact({"data": data}))
     read = Step("GET /v1/session", name="read", headers=headers, contains=data["a00000"])
-    return Plan((create,), (read,))
+    return Plan((create,), (read,), connections)
 
 
 def hold_leases(server: Server, resource: str, count: int, options: str = "") -> None:
