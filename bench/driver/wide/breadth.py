@@ -7,6 +7,7 @@ from statistics import median
 from .. import holdfast, report
 from ..footprint import time_command_us
 from ..lab import ROOT, BenchError, open_lab
+from ..load import Plan
 from ..server import Server
 from .common import Survey
 from .deployments import DEPLOYMENTS
@@ -40,7 +41,7 @@ def endpoints(survey: Survey) -> str:
 
 
 def topologies(survey: Survey) -> str:
-    workloads = {
+    workloads: dict[str, Callable[[], Plan]] = {
         "cycles": holdfast.own_locks,
         "hot lock": holdfast.hot_lock,
         "semaphore of 10": holdfast.semaphore,
