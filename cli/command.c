@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <sysexits.h>
 
-const struct command *const command_table[] = {&serve_command, NULL};
+const struct command *const command_table[] = {
+    &serve_command, &run_command, &ls_command, &show_command, &break_command, &ready_command, NULL};
 
 static void say(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 static void say(const char *format, va_list arguments)

@@ -19,7 +19,8 @@ struct command {
     int (*run)(const struct command *command, char **words);
 };
 
-extern const struct command serve_command;
+extern const struct command serve_command, run_command, ls_command, show_command, break_command,
+    ready_command;
 
 /* Ends in NULL. */
 extern const struct command *const command_table[];

@@ -1,0 +1,162 @@
+#include "cli/guard.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    /* TERM goes out with a quarter of the lease left, and KILL with a tenth. */
+    TERM_SHARE = 4,
+    KILL_SHARE = 10,
+    /* Sleeps do not count time in suspend, and the first deadline comes unannounced. */
+    LONGEST_SLEEP_MS = 200,
+    GONE_POLL_US = 2000,
+    /* How long the kernel may take to clear away a killed group. */
+    KILL_PATIENCE_MS = 1000,
+};
+
+struct guard_shared {
+    _Atomic int64_t since_ms; /* 0 until the command may run */
+    _Atomic int64_t term_at_ms;
+    _Atomic int64_t kill_at_ms;
+    atomic_bool ending; /* whoever sets it sends the one TERM */
+};
+
+int64_t guard_now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+void guard_extend(struct guard *guard, int64_t expires_ms, int64_t ttl_ms)
+{
+    struct guard_shared *shared = guard->shared;
+    shared->kill_at_ms = expires_ms - ttl_ms / KILL_SHARE;
+    shared->term_at_ms = expires_ms - ttl_ms / TERM_SHARE;
+    if (!shared->since_ms) {
+        shared->since_ms = guard_now_ms();
+        /* The second process sleeps until this byte. If it has died, this one still enforces. */
+        ssize_t ignored = write(guard->lifeline, "", 1);
+        (void)ignored;
+    }
+}
+
+int64_t guard_time_left_ms(const struct guard *guard)
+{
+    return MAX(0, MIN(guard->shared->term_at_ms - guard_now_ms(), LONGEST_SLEEP_MS));
+}
+
+bool guard_is_due(const struct guard *guard)
+{
+    return guard->shared->ending || guard_time_left_ms(guard) == 0;
+}
+
+static bool wait_until_gone(pid_t group, int64_t deadline_ms)
+{
+    for (;; usleep(GONE_POLL_US)) {
+        while (waitpid(-group, NULL, WNOHANG) > 0) {
+        }
+        if (kill(-group, 0) != 0 && errno == ESRCH) {
+            return true;
+        }
+        if (guard_now_ms() >= deadline_ms) {
+            return false;
+        }
+    }
+}
+
+bool guard_end_group(struct guard *guard, int64_t grace_ms)
+{
+    int64_t now_ms = guard_now_ms();
+    int64_t kill_at_ms = guard->shared->kill_at_ms;
+    kill_at_ms = now_ms + MIN(kill_at_ms - now_ms, grace_ms);
+    if (!atomic_exchange(&guard->shared->ending, true) && now_ms < kill_at_ms) {
+        kill(-guard->group, SIGTERM);
+        kill(-guard->group, SIGCONT); /* a stopped process could not act on it */
+    }
+    if (wait_until_gone(guard->group, kill_at_ms)) {
+        return true;
+    }
+    kill(-guard->group, SIGKILL);
+    return wait_until_gone(guard->group, guard_now_ms() + KILL_PATIENCE_MS);
+}
+
+/* Whoever reads the command's output must not wait for this process as well. */
+static void keep_only(int lifeline)
+{
+    dup2(lifeline, STDIN_FILENO);
+    closefrom(STDOUT_FILENO);
+    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+}
+
+/* Returns false if `holdfast run` went away before the command could start. */
+static bool stand_watch(struct guard *guard, int lifeline)
+{
+    setsid();
+    prctl(PR_SET_NAME, "lease-guard"); /* so that killing "holdfast" by name spares it */
+    keep_only(lifeline);
+    char started = 0;
+    if (read(STDIN_FILENO, &started, 1) != 1) {
+        return false;
+    }
+    struct pollfd hang_up = {.fd = STDIN_FILENO, .events = POLLIN};
+    bool orphaned = false;
+    while (!orphaned && !guard_is_due(guard)) {
+        orphaned = poll(&hang_up, 1, (int)guard_time_left_ms(guard)) > 0;
+    }
+    /* A stopped `holdfast run` cannot reap its command, which then only looks alive. */
+    return guard_end_group(guard, orphaned ? GUARD_HASTY_GRACE_MS : INT64_MAX) ||
+           guard_now_ms() >= guard->shared->kill_at_ms;
+}
+
+bool guard_start(struct guard *guard, pid_t group,
+                 void (*ended_cb)(void *context, int64_t since_ms), void *context)
+{
+    *guard = (struct guard){.group = group, .lifeline = -1};
+    void *shared = mmap(NULL, sizeof *guard->shared, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    int ends[2];
+    guard->shared = shared == MAP_FAILED ? NULL : shared;
+    if (!guard->shared || pipe2(ends, O_CLOEXEC) != 0) {
+        return false;
+    }
+    guard->lifeline = ends[1];
+    guard->process = fork();
+    if (guard->process == 0) {
+        if (stand_watch(guard, ends[0])) {
+            ended_cb(context, guard->shared->since_ms);
+        }
+        _exit(0);
+    }
+    close(ends[0]);
+    return guard->process > 0;
+}
+
+void guard_dismiss(struct guard *guard)
+{
+    /* If it has been reaped already, its id may be someone else's. */
+    if (guard->process > 0 && waitpid(guard->process, NULL, WNOHANG) == 0) {
+        kill(guard->process, SIGKILL);
+    }
+}
+
+void guard_free(struct guard *guard)
+{
+    guard_dismiss(guard);
+    if (guard->process > 0) {
+        waitpid(guard->process, NULL, 0);
+    }
+    if (guard->shared) {
+        close(guard->lifeline);
+        munmap(guard->shared, sizeof *guard->shared);
+    }
+}
