@@ -39,6 +39,12 @@ struct slice slice_trim(struct slice slice)
     return slice;
 }
 
+struct slice slice_unquote(struct slice slice)
+{
+    bool quoted = slice.size >= 2 && slice.bytes[0] == '"' && slice.bytes[slice.size - 1] == '"';
+    return quoted ? slice_make(slice.bytes + 1, slice.size - 2) : slice;
+}
+
 struct slice slice_skip_bom(struct slice slice)
 {
     return slice_starts_with(slice, "\xEF\xBB\xBF") ? slice_skip(slice, 3) : slice;

@@ -39,12 +39,24 @@ static inline bool slice_is(struct slice slice, const char *text)
     return slice_equal(slice, slice_of(text));
 }
 
+/* Copies the bytes to `*space`, points the slice there, and moves `*space` past them. */
+static inline void slice_keep(struct slice *slice, char **space)
+{
+    if (slice->bytes) {
+        slice->bytes = memcpy(*space, slice->bytes, slice->size);
+        *space += slice->size;
+    }
+}
+
 bool slice_is_any_case(struct slice slice, const char *text);
 bool slice_starts_with(struct slice slice, const char *prefix);
 int slice_compare(struct slice a, struct slice b);
 
 /* Drops spaces, tabs, CRs and LFs from both ends. */
 struct slice slice_trim(struct slice slice);
+
+/* Drops a pair of double quotes from around it. */
+struct slice slice_unquote(struct slice slice);
 
 /* Drops a leading UTF-8 byte order mark. */
 struct slice slice_skip_bom(struct slice slice);
