@@ -1,0 +1,92 @@
+/* The operations that take one script and leave nothing to remember. */
+#include "base/memory.h"
+#include "base/metrics.h"
+#include "store/lease/audit.h"
+#include "store/lease/encoding.h"
+#include "store/lease/ledger.h"
+#include "store/redis/pack.h"
+
+#include <stdlib.h>
+
+struct command {
+    store_done_cb *done;
+    void *context;
+    int64_t broken_fence; /* or 0 */
+    struct buffer name;
+};
+
+static struct ledger_script release_script = {
+    .script = {.file = "lease_release.lua", .flags = SCRIPT_IDEMPOTENT | SCRIPT_URGENT},
+    .shortcut = WORD_RELEASED};
+static struct ledger_script end_script = {
+    .script = {.file = "lease_end.lua", .flags = SCRIPT_IDEMPOTENT | SCRIPT_URGENT}};
+static struct ledger_script configure_script = {.script = {.file = "semaphore_configure.lua"}};
+
+static void finished_cb(void *context, const struct verdict *verdict)
+{
+    struct command *command = context;
+    enum outcome outcome = verdict->status.outcome;
+    if (command->broken_fence && (outcome == OUTCOME_OK || outcome == OUTCOME_UNKNOWN)) {
+        metrics.leases_broken++;
+        audit_log("lease_broken", buffer_slice(&command->name), command->broken_fence,
+                  outcome == OUTCOME_OK ? NULL : "unconfirmed");
+    }
+    command->done(command->context, verdict->status,
+                  verdict->word == WORD_CREATED ? 1 : verdict->number);
+    buffer_free(&command->name);
+    free(command);
+}
+
+static struct command *run(struct store *store, const struct lease_name *name, struct ledger_op op,
+                           store_done_cb *done, void *context)
+{
+    struct command *command = memory_alloc(sizeof *command);
+    *command = (struct command){.done = done, .context = context};
+    name_encode(&command->name, name);
+    op.name = buffer_slice(&command->name);
+    ledger_run(store, &op, finished_cb, command);
+    return command;
+}
+
+void lease_release(struct store *store, const struct lease_name *name, struct slice id,
+                   store_done_cb *done, void *context)
+{
+    run(store, name, (struct ledger_op){.script = &release_script, .subject = id}, done, context);
+}
+
+void lease_release_caller(struct store *store, const struct lease_name *name, struct slice caller,
+                          store_done_cb *done, void *context)
+{
+    run(store, name,
+        (struct ledger_op){.script = &end_script, .subject = slice_of("c"), .options = caller},
+        done, context);
+}
+
+void lease_break(struct store *store, const struct lease_name *name, int64_t fence,
+                 store_done_cb *done, void *context)
+{
+    struct buffer key = {0};
+    pack_number(&key, fence);
+    struct ledger_op op = {
+        .script = &end_script, .subject = slice_of("f"), .options = buffer_slice(&key)};
+    run(store, name, op, done, context)->broken_fence = fence;
+    buffer_free(&key);
+}
+
+void semaphore_configure(struct store *store, const struct lease_name *name, int64_t limit,
+                         bool only_create, store_done_cb *done, void *context)
+{
+    struct buffer options = {0};
+    pack_number(&options, limit);
+    pack_byte(&options, only_create);
+    run(store, name,
+        (struct ledger_op){.script = &configure_script, .subject = buffer_slice(&options)}, done,
+        context);
+    buffer_free(&options);
+}
+
+void semaphore_remove(struct store *store, const struct lease_name *name, store_done_cb *done,
+                      void *context)
+{
+    semaphore_configure(store, name, 0, false, done, context);
+}

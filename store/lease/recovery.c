@@ -1,0 +1,39 @@
+#include "store/lease/recovery.h"
+
+#include "base/clock.h"
+#include "store/lease/lease.h"
+#include "store/lease/queue.h"
+#include "store/redis/pack.h"
+
+static struct ledger_script restore_script = {
+    .script = {.file = "lease_restore.lua", .flags = SCRIPT_IDEMPOTENT | SCRIPT_URGENT}};
+
+/* If it fails, the holder hears so at its next renewal. */
+static void restore(const struct lease *lease, struct redis *redis, int64_t left_ms)
+{
+    struct buffer request = {0};
+    struct buffer options = {0};
+    lease_pack_request(&request, lease);
+    pack_number(&options, lease->fence);
+    pack_number(&options, left_ms);
+    pack_number(&options, lease->limit);
+    ledger_run_on(lease->store, redis,
+                  &(struct ledger_op){&restore_script, lease->name, buffer_slice(&request),
+                                      buffer_slice(&options), true},
+                  NULL, NULL);
+    buffer_free(&request);
+    buffer_free(&options);
+}
+
+void recovery_restore(struct store *store, struct redis *redis, const bool buckets[BUCKET_COUNT])
+{
+    int64_t now_ms = clock_now_ms();
+    for (const struct lease *lease = store->leases; lease; lease = lease->hh.next) {
+        if (lease->state == LEASE_HOLDING && lease->gone_by_ms > now_ms &&
+            buckets[bucket_of(lease->name)] &&
+            ledger_uses_redlock(store, lease->name) == (redis != store_redis(store))) {
+            restore(lease, redis, lease->gone_by_ms - now_ms);
+        }
+    }
+    queue_poll_all(store);
+}

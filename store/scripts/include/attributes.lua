@@ -1,0 +1,32 @@
+-- A session's attributes in bulk.
+--#include session
+
+-- unpack() fails past about 8,000 values.
+local function call_in_chunks(command, words, first, last)
+    for at = first, last, 2000 do
+        redis.call(command, SESSION, unpack(words, at, math.min(at + 1999, last)))
+    end
+end
+
+local function is_attribute(field)
+    return string.byte(field) == 34
+end
+
+-- `data` as JSON.
+local function render()
+    local fields, parts, size = redis.call('HGETALL', SESSION), { '{' }, 1
+    for i = 1, #fields, 2 do
+        if is_attribute(fields[i]) then
+            parts[size + 1], parts[size + 2] = fields[i], ':'
+            parts[size + 3], parts[size + 4] = fields[i + 1], ','
+            size = size + 4
+        end
+    end
+    parts[math.max(size, 2)] = '}'
+    return table.concat(parts)
+end
+
+-- What an attribute adds to the length of that JSON.
+local function weight(field, value_size)
+    return #field + value_size + 2
+end

@@ -1,0 +1,75 @@
+-- One session: the hash KEYS[1], which expires when the session does.
+--
+-- m         what is known about it; see META
+-- "name"    an attribute's bytes, under its name as a JSON string. Lua never parses them.
+-- c         m followed by the whole of `data`, ready to send. A read of a small session makes it,
+--           and every write drops it.
+-- n TAG     a change of principal that is under way
+--#include context
+--#include format
+local SESSION = KEYS[1]
+local ACTIVE, CREATING, ROTATING = 1, 2, 3 -- one that is not active cannot be read
+-- format, state, ttl, max_age, created, version (a random part and a count), bytes, attributes,
+-- the tag of its entry in the principal's index, principal
+local META = '>BBdddc8dddc8Hc0'
+local NO_SESSION = redis.status_reply('no_session')
+
+local function encode_meta(s)
+    return struct.pack(META, FORMAT, s.state, s.ttl, s.max_age, s.created, s.nonce, s.writes,
+        s.bytes, s.count, s.tag, #s.principal, s.principal)
+end
+
+local function decode_meta(packed)
+    local _, state, ttl, max_age, created, nonce, writes, bytes, count, tag, principal =
+        struct.unpack(META, packed)
+    return {
+        state = state, ttl = ttl, max_age = max_age, created = created, nonce = nonce,
+        writes = writes, bytes = bytes, count = count, tag = tag, principal = principal,
+    }
+end
+
+local meta = redis.call('HGET', SESSION, 'm')
+if meta and string.byte(meta) > FORMAT then
+    return redis.error_reply('NEWFORMAT a newer holdfast wrote this')
+end
+local session = meta and decode_meta(meta)
+local active = session and session.state == ACTIVE
+
+-- Restarts the idle timer, and returns the time left or -1.
+local function touch(s)
+    local left = s.ttl
+    if s.max_age >= 0 then
+        local rest = math.max(math.ceil(s.created + s.max_age - now), 1)
+        left = (left < 0 or rest < left) and rest or left
+    end
+    if left < 0 then
+        redis.call('PERSIST', SESSION)
+    else
+        redis.call('PEXPIRE', SESSION, string.format('%d', left))
+    end
+    return left
+end
+
+-- Gives WAIT something to wait for when a script changes nothing. Without that, a primary that has
+-- been replaced could answer with what it still has. HDEL first lets a full server do it.
+local function traced(reply)
+    if confirmed then
+        redis.call('HDEL', SESSION, '')
+        redis.call('HSET', SESSION, 'm', meta or '')
+        if not meta then
+            redis.call('DEL', SESSION)
+        end
+    end
+    return reply
+end
+
+-- `wanted` holds versions of 16 bytes each, or is empty for "any".
+local function has_version(wanted)
+    local version = struct.pack('>c8d', session.nonce, session.writes)
+    for at = 1, #wanted, 16 do
+        if string.sub(wanted, at, at + 15) == version then
+            return true
+        end
+    end
+    return wanted == ''
+end
