@@ -1,0 +1,82 @@
+#include "service/access.h"
+
+#include "base/address.h"
+#include "routes/identity.h"
+#include "routes/table.h"
+
+#include <arpa/inet.h>
+
+static bool is_key(const struct access_policy *policy, struct slice offered)
+{
+    if (offered.size == 0) {
+        return false;
+    }
+    struct digest digest = crypto_sha256(offered);
+    return crypto_equal(&digest, &policy->key);
+}
+
+static bool has_key(const struct access_policy *policy, const struct request_headers *headers,
+                    unsigned flags)
+{
+    return is_key(policy, headers->api_key) ||
+           ((flags & ROUTE_DAPR) && is_key(policy, headers->dapr_token)) ||
+           ((flags & ROUTE_BEARER_KEY) &&
+            is_key(policy, identity_normalize(headers->authorization)));
+}
+
+/* Browsers without Sec-Fetch-Site still send Origin with whatever can change something. */
+static bool is_from_another_site(const struct request_headers *headers)
+{
+    if (headers->fetch_site.bytes) {
+        return !slice_is_any_case(headers->fetch_site, "same-origin") &&
+               !slice_is_any_case(headers->fetch_site, "none");
+    }
+    struct slice authority = headers->origin;
+    slice_split(&authority, '/');
+    slice_split(&authority, '/');
+    return headers->origin.bytes && (!authority.size || !slice_equal(authority, headers->host));
+}
+
+/* A page can point its own domain at 127.0.0.1, but the browser still names that domain in Host. */
+static bool is_local(struct slice host)
+{
+    struct slice port = host;
+    struct slice name = slice_starts_with(host, "[") ? slice_skip(slice_split(&port, ']'), 1)
+                                                     : slice_split(&port, ':');
+    name.size -= name.size && name.bytes[name.size - 1] == '.';
+    size_t suffix = strlen(".localhost");
+    if (slice_is_any_case(name, "localhost") || slice_is(name, "::1") ||
+        slice_is(name, "127.0.0.1") ||
+        (name.size > suffix &&
+         slice_is_any_case(slice_skip(name, name.size - suffix), ".localhost"))) {
+        return true;
+    }
+    struct address address;
+    struct in_addr ip;
+    return address_parse(name, 0, &address) && inet_pton(AF_INET, address.host, &ip) == 1 &&
+           ntohl(ip.s_addr) >> 24 == 127;
+}
+
+struct status access_check(const struct access_policy *policy, const struct request *request)
+{
+    const struct request_headers *headers = &request->headers;
+    unsigned flags = request->route ? request->route->flags : 0;
+    if (policy->has_key) {
+        bool allowed = (flags & ROUTE_WITHOUT_KEY) || has_key(policy, headers, flags);
+        return (struct status){allowed ? OUTCOME_OK : OUTCOME_BAD_API_KEY, NULL};
+    }
+    if (flags & ROUTE_ANY_ORIGIN) {
+        return (struct status){0};
+    }
+    if (is_from_another_site(headers)) {
+        return (struct status){OUTCOME_FORBIDDEN_ORIGIN,
+                               "A browser sent this request for another site. Without an API key "
+                               "(--api-key-file), those are refused."};
+    }
+    if (policy->local_only && headers->host.bytes && !is_local(headers->host)) {
+        return (struct status){OUTCOME_FORBIDDEN_ORIGIN,
+                               "The Host header must be localhost or a loopback address, unless "
+                               "the service has an API key (--api-key-file)."};
+    }
+    return (struct status){0};
+}
