@@ -31,7 +31,10 @@ export class HoldfastStore extends Store {
 
   /** Reading restarts the idle timer, so this store needs no `touch`. @type {Store["get"]} */
   get(id, callback) {
-    settle(this.#call("GET", id).then((session) => session?.data), callback);
+    settle(
+      this.#call("GET", id).then((session) => session?.data),
+      callback,
+    );
   }
 
   /** express-session calls this with what `get` found. @type {Store["createSession"]} */

@@ -112,7 +112,9 @@ def lock(name: str, wait: float = 60, ttl: float = 30, label: str = "") -> Itera
         raise LockLost(name)
 
 
-def locked(name: Callable[P, str]) -> Callable[[Callable[Concatenate[Lease, P], R]], Callable[P, R]]:
+def locked(
+    name: Callable[P, str],
+) -> Callable[[Callable[Concatenate[Lease, P], R]], Callable[P, R]]:
     """Runs a function under the lock that `name` makes of its arguments, passing it the lease."""
 
     def decorate(function: Callable[Concatenate[Lease, P], R]) -> Callable[P, R]:

@@ -27,7 +27,8 @@ function showHealth(readiness, listingProblem) {
   const ready = typeof readiness === "string";
   health.className = ready ? "good" : "bad";
   if (ready) setText(health, `Redis ready · ${DEPLOYMENTS[readiness] ?? readiness}`);
-  else setText(health, readiness.code === "unavailable" ? "Redis not ready" : "Service unreachable");
+  else
+    setText(health, readiness.code === "unavailable" ? "Redis not ready" : "Service unreachable");
 
   const problem = ready ? listingProblem : readiness;
   const outdated = listingProblem ? " The table is out of date." : "";

@@ -18,7 +18,9 @@ export const userText = (text) => element("bdi", {}, text);
 
 /** The children of a <dl>. @param {[string, Node | string][]} pairs */
 export const definitions = (pairs) =>
-  pairs.map(([term, value]) => element("div", {}, element("dt", {}, term), element("dd", {}, value)));
+  pairs.map(([term, value]) =>
+    element("div", {}, element("dt", {}, term), element("dd", {}, value)),
+  );
 
 /**
  * @template {HTMLElement} Type

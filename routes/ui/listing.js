@@ -47,7 +47,9 @@ function emptyText({ items, cursor }) {
 
 /** @param {Page} page */
 function positionText({ items, cursor }) {
-  const [count, noun] = view.focus ? [items[0]?.holders.length ?? 0, "holder"] : [items.length, "name"];
+  const [count, noun] = view.focus
+    ? [items[0]?.holders.length ?? 0, "holder"]
+    : [items.length, "name"];
   const shown = `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
   return cursor || view.cursors.length ? `Page ${view.cursors.length + 1}, ${shown}` : shown;
 }

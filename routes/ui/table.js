@@ -19,7 +19,9 @@ let sections = new Map();
 function nameCell({ name, caller, limit, available = 0 }) {
   const cell = element("th", { scope: "rowgroup" }, userText(name));
   if (caller) {
-    cell.append(element("small", { className: "muted", title: caller }, `caller ${caller.slice(0, 8)}…`));
+    cell.append(
+      element("small", { className: "muted", title: caller }, `caller ${caller.slice(0, 8)}…`),
+    );
   }
   if (limit !== undefined) {
     const bar = element("progress", { max: limit, value: limit - available, ariaHidden: "true" });
@@ -67,7 +69,9 @@ function section(item, actions) {
   const rows = item.holders.map((holder) => holderRow(item, holder, actions));
   if (onInspect && item.holding > rows.length) {
     const text = `Show all ${formatCount(item.holding)} holders`;
-    rows.push(noteRow(element("button", { className: "link", onclick: () => onInspect(item) }, text)));
+    rows.push(
+      noteRow(element("button", { className: "link", onclick: () => onInspect(item) }, text)),
+    );
   }
   if (!rows.length) rows.push(noteRow("no holders"));
   const shared = [nameCell(item), queueCell(item)];
@@ -87,7 +91,8 @@ function showTimes(body, item) {
 
 /** Names with a queue come first, since those are what an operator is looking for.
  * @param {Item} a @param {Item} b */
-const displayOrder = (a, b) => Math.sign(b.waiting) - Math.sign(a.waiting) || byName(a.name, b.name);
+const displayOrder = (a, b) =>
+  Math.sign(b.waiting) - Math.sign(a.waiting) || byName(a.name, b.name);
 
 /** @param {Item[]} items @param {Actions} actions */
 export function showLeases(items, actions) {

@@ -15,7 +15,9 @@ const IMAGE_COMMANDS = { "": [HOLDFAST, "serve"], "examples/express": ["node", "
 
 function startAsProcess(t, { build, command, environment = {}, ports }, hosts) {
   const local = (value) => value.replace(new RegExp(`//(${hosts.join("|")}):`), "//127.0.0.1:");
-  const env = Object.fromEntries(Object.entries(environment).map(([name, value]) => [name, local(value)]));
+  const env = Object.fromEntries(
+    Object.entries(environment).map(([name, value]) => [name, local(value)]),
+  );
   if (ports) env.PORT = ports[0].published;
   if (!build) return start(t, command, { env, cwd: scratch() });
   return start(t, IMAGE_COMMANDS[relative(ROOT, build.context)], { env, cwd: build.context });
@@ -25,7 +27,10 @@ test("the compose example's replicas share sessions as its README says", async (
   const env = { HOLDFAST_API_KEY: "the-key-of-this-test", COOKIE_SECRET: "secret" };
   const { services } = JSON.parse(await run(t, CONFIG, { cwd, env }));
   const published = Object.values(services).flatMap(({ ports = [] }) => ports);
-  assert.deepEqual(published.map((port) => port.host_ip), ["127.0.0.1", "127.0.0.1"]);
+  assert.deepEqual(
+    published.map((port) => port.host_ip),
+    ["127.0.0.1", "127.0.0.1"],
+  );
 
   for (const service of Object.values(services)) startAsProcess(t, service, Object.keys(services));
   await until(async () => (await fetch(`${SERVICE_URL}/readyz`)).ok);

@@ -42,7 +42,10 @@ test("an operator finds who holds a stuck lock, and breaks it after confirming",
 
   const row = entry(page, "deploy");
   const cells = (await row.locator("th, td").allTextContents()).join("|");
-  assert.match(cells, new RegExp(`^deploy\\|1 waiting\\|build-3 deploy.sh\\|${fence}\\|\\d+s\\|(2h 0m|1h 59m)\\|`));
+  assert.match(
+    cells,
+    new RegExp(`^deploy\\|1 waiting\\|build-3 deploy.sh\\|${fence}\\|\\d+s\\|(2h 0m|1h 59m)\\|`),
+  );
   assert.deepEqual(await names(page), ["deploy", "a-quiet-lock"]);
 
   await click(row, "Break");
@@ -93,7 +96,8 @@ test("names and labels stay text, and odd or private names can be found and brok
 test("a semaphore shows its free permits, and all of its holders page by page", async (t) => {
   const service = await startService(t);
   const options = { kind: "semaphores", limit: 300, permits: 2 };
-  for (let i = 1; i <= 120; i++) await service.acquire("pool", { ...options, label: `worker ${i}.` });
+  for (let i = 1; i <= 120; i++)
+    await service.acquire("pool", { ...options, label: `worker ${i}.` });
   const page = await open(t);
   await shows(page, "No locks are in use.");
   await click(page, "Semaphores");
@@ -121,7 +125,10 @@ test("the API key is asked for, refused when wrong, and kept for the tab", async
   await entry(page, "deploy").waitFor();
   await page.reload();
   await entry(page, "deploy").waitFor();
-  assert.equal(await page.evaluate(() => localStorage.length + document.cookie + location.search), "0");
+  assert.equal(
+    await page.evaluate(() => localStorage.length + document.cookie + location.search),
+    "0",
+  );
 });
 
 test("the plots follow traffic but not the dashboard's own, and a refresh keeps the focus", async (t) => {

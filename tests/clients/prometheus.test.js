@@ -45,7 +45,8 @@ test("Prometheus scrapes a service that has a key, with the example's settings",
   start(t, ["prometheus", ...flags, "--web.listen-address=127.0.0.1:9090"], { cwd });
 
   const query = async (expression) =>
-    (await (await fetch(`http://127.0.0.1:9090/api/v1/query?query=${expression}`)).json()).data.result;
+    (await (await fetch(`http://127.0.0.1:9090/api/v1/query?query=${expression}`)).json()).data
+      .result;
   await until(async () => (await query("up")).length);
   assert.equal((await query("holdfast_ready"))[0]?.value[1], "1");
 });

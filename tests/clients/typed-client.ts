@@ -5,7 +5,9 @@ import type { paths } from "./holdfast.js";
 const client = createClient<paths>({ baseUrl: "http://localhost:7200" });
 const path = { name: "reports/daily" };
 const acquire = () =>
-  client.POST("/v1/locks/{name}/leases", { params: { path, query: { ttl: "1m", label: "typed" } } });
+  client.POST("/v1/locks/{name}/leases", {
+    params: { path, query: { ttl: "1m", label: "typed" } },
+  });
 
 const { data: lease } = await acquire();
 if (typeof lease !== "object" || !("lease" in lease)) throw new Error("not granted");

@@ -14,7 +14,10 @@ const SEPARATOR = "--- end of block ---";
 
 function outputPattern(expected) {
   const linePattern = (line) =>
-    line.replace(/\s/g, "").replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll("…", ".*?");
+    line
+      .replace(/\s/g, "")
+      .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
+      .replaceAll("…", ".*?");
   return new RegExp(expected.split("\n").filter(Boolean).map(linePattern).join(".*?"));
 }
 
@@ -23,7 +26,10 @@ export async function runMarkdown(t, markdown, cwd) {
   assert.notEqual(blocks.length, 0, "the page has no commands");
   const script = blocks.map(([, , commands]) => `${commands}echo '${SEPARATOR}'\n`).join("");
   const env = { PATH: `${dirname(HOLDFAST)}:${process.env.PATH}` };
-  const output = await run(t, ["bash", "-e", "-o", "pipefail", "-c", `exec 2>&1\n${script}`], { cwd, env });
+  const output = await run(t, ["bash", "-e", "-o", "pipefail", "-c", `exec 2>&1\n${script}`], {
+    cwd,
+    env,
+  });
 
   const outputs = output.split(SEPARATOR);
   assert.equal(outputs.length, blocks.length + 1, `the commands ended early:\n${output}`);
@@ -33,4 +39,5 @@ export async function runMarkdown(t, markdown, cwd) {
   });
 }
 
-export const runPage = (t, path, cwd) => runMarkdown(t, readFileSync(join(ROOT, path), "utf8"), cwd);
+export const runPage = (t, path, cwd) =>
+  runMarkdown(t, readFileSync(join(ROOT, path), "utf8"), cwd);

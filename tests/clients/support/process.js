@@ -63,10 +63,17 @@ export function start(t, [program, ...args], { env = {}, cwd = ROOT } = {}) {
         if (error.code !== "ESRCH") throw error;
       }
     },
-    prints: (pattern) => until(() => child.output.match(pattern), () => child.output),
+    prints: (pattern) =>
+      until(
+        () => child.output.match(pattern),
+        () => child.output,
+      ),
     /** Resolves to the exit status or the fatal signal, once all of its output is in. */
     async finish() {
-      await until(() => spawned.exitCode !== null || spawned.signalCode, () => child.output);
+      await until(
+        () => spawned.exitCode !== null || spawned.signalCode,
+        () => child.output,
+      );
       await child.stop();
       return spawned.exitCode ?? spawned.signalCode;
     },

@@ -40,6 +40,9 @@ export async function startService(t, { flags = [], key } = {}) {
     return { granted };
   }
 
-  await until(() => call("GET", "/readyz"), () => child.output);
+  await until(
+    () => call("GET", "/readyz"),
+    () => child.output,
+  );
   return Object.assign(child, { call, inspect, acquire, enqueue });
 }
