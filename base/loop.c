@@ -72,7 +72,9 @@ void timer_start(struct timer *timer, int64_t delay_ms)
 void timer_start_within(struct timer *timer, int64_t delay_ms)
 {
     int64_t now_ms = clock_now_ms();
-    if (!timer->due_ms || timer->due_ms > now_ms + delay_ms) {
+    /* One that is overdue may still be waiting for libevent's clock to tick. */
+    if (!timer->due_ms || timer->due_ms > now_ms + delay_ms ||
+        (delay_ms == 0 && timer->due_ms != DEFERRED)) {
         arm(timer, now_ms, delay_ms);
     }
 }

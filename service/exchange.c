@@ -70,7 +70,7 @@ void exchange_suspend(struct exchange *exchange)
 void exchange_wake(struct exchange *exchange)
 {
     set_lingering(exchange, false);
-    shard_owe_runs(exchange->peer->shard, exchange->suspended || exchange->is_stream ? 3 : 1);
+    shard_owe_runs(exchange->peer->shard, exchange->suspended || exchange->is_stream ? 3 : 2);
     if (exchange->suspended) {
         exchange->suspended = false;
         MHD_resume_connection(exchange->connection);
@@ -246,6 +246,8 @@ void exchange_end_cb(void *context, struct MHD_Connection *connection, void **re
         request_hang_up(&exchange->request, exchange->heard);
     }
     response_end(exchange);
+    /* Its next request may have been announced already. */
+    shard_owe_runs(shard, 1);
     peer_enter(exchange->peer, PEER_IDLE, shard->run_us / 1000);
     exchange->peer = NULL;
     if (exchange->state == EXCHANGE_RECEIVING || exchange->state == EXCHANGE_ANSWERED) {

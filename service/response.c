@@ -27,7 +27,7 @@ void response_offer(struct exchange *exchange)
                            exchange->response) == MHD_YES) {
         MHD_destroy_response(exchange->response);
         exchange->response = NULL;
-        shard_owe_runs(exchange->peer->shard, 1);
+        shard_owe_runs(exchange->peer->shard, 2);
     }
 }
 
