@@ -775,6 +775,10 @@ paths:
       operationId: metrics
       tags: [operations]
       summary: Metrics, in Prometheus's text format
+      security:
+        - {}
+        - apiKey: []
+        - scrapeKey: []
       responses:
         '200':
           description: The metrics of this instance.
@@ -866,6 +870,10 @@ components:
       in: header
       name: dapr-api-token
       description: Stands for `X-Api-Key`.
+    scrapeKey:
+      type: http
+      scheme: bearer
+      description: The API key, in the form that Prometheus sends. Only `/metrics` takes it.
     bearer:
       type: http
       scheme: bearer

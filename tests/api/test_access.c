@@ -14,9 +14,7 @@ static struct instance *start_with_key(void)
 TEST(with_a_key_every_call_needs_it)
 {
     one = start_with_key();
-    const char *paths[] = {
-        LOCK,       "/v1/locks",     SESSION,          (SESSION "/check"),
-        "/metrics", "/openapi.yaml", "/v1.0/metadata", "/v1/principals/u/sessions"};
+    const char *paths[] = {LOCK, "/v1/locks", SESSION, (SESSION "/check"), "/openapi.yaml", "/v1.0/metadata", "/v1/principals/u/sessions"};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         expect_problem(GET(one, paths[i], .token = KEY), 401, "bad_api_key");
     }
@@ -27,6 +25,15 @@ TEST(with_a_key_every_call_needs_it)
     }
     granted(POST(one, LOCK "/leases", .headers = {"x-api-key: " KEY}));
     expect_status(GET(one, "/v1.0/metadata", .headers = {"dapr-api-token: " KEY}), 200);
+}
+
+TEST(metrics_also_take_the_key_as_the_bearer_token_that_prometheus_sends)
+{
+    one = start_with_key();
+    expect_problem(GET(one, "/metrics"), 401, "bad_api_key");
+    expect_problem(GET(one, "/metrics", .token = "wrong"), 401, "bad_api_key");
+    expect_status(GET(one, "/metrics", .token = KEY), 200);
+    expect_status(GET(one, "/metrics", .headers = {"X-Api-Key: " KEY}), 200);
 }
 
 TEST(the_probes_and_the_dashboards_files_need_no_key)
