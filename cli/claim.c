@@ -162,12 +162,12 @@ bool claim_finish(struct claim *claim, int64_t limit_ms)
     int64_t deadline_ms = guard_now_ms() + limit_ms;
     settle_renewal(claim, &deadline_ms);
     /* Unless an earlier try may have done it, a 410 means that the lease had been taken away. */
-    for (bool may_have_landed = false;; may_have_landed |= claim->call.reached) {
+    for (int earlier_sends = 0;; earlier_sends += claim->call.sends) {
         send_last_call(claim);
         while (!claim->call.done && wait_within(claim, &deadline_ms, INT64_MAX)) {
         }
         if (claim->call.done && !claim_is_transient(&claim->call)) {
-            if (claim->call.status == 410 && !may_have_landed) {
+            if (claim->call.status == 410 && earlier_sends + claim->call.sends == 1) {
                 claim->lost = "it was broken, or has ended";
             }
             return claim->call.status < 300 || claim->call.status == 410;

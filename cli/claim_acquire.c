@@ -146,10 +146,10 @@ static int on_outage(struct queueing *queueing)
     struct claim *claim = queueing->claim;
     int64_t now_ms = guard_now_ms();
     bool had_queued = now_ms - claim->sent_ms > claim->options->remote.timeout_ms;
-    if (claim->call.reached && (had_queued || !queueing->outage_since_ms)) {
+    if (claim->call.sends && (had_queued || !queueing->outage_since_ms)) {
         queueing->outage_since_ms = now_ms;
     }
-    queueing->may_hold |= claim->call.reached;
+    queueing->may_hold |= claim->call.sends > 0;
     if (!queueing->outage_since_ms || now_ms >= queueing->give_up_ms ||
         now_ms >= after(queueing->outage_since_ms, claim->options->reconnect_ms)) {
         remote_complain(claim->remote, &claim->call);

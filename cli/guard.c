@@ -2,9 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -74,6 +78,27 @@ static bool wait_until_gone(pid_t group, int64_t deadline_ms)
     }
 }
 
+/* The dead stay in their group until they are reaped, which a stopped parent or init may not do. */
+static bool has_only_zombies(pid_t group)
+{
+    glob_t processes;
+    bool only_zombies = glob("/proc/[0-9]*/stat", GLOB_NOSORT, NULL, &processes) == 0;
+    for (size_t i = 0; only_zombies && i < processes.gl_pathc; i++) {
+        const char *path = processes.gl_pathv[i];
+        FILE *file = getpgid((pid_t)strtol(path + strlen("/proc/"), NULL, 10)) == group
+                         ? fopen(path, "re")
+                         : NULL;
+        char line[128] = "";
+        if (file) {
+            const char *name_end = fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
+            only_zombies = name_end && name_end[1] && name_end[2] == 'Z';
+            fclose(file);
+        }
+    }
+    globfree(&processes);
+    return only_zombies;
+}
+
 bool guard_end_group(struct guard *guard, int64_t grace_ms)
 {
     int64_t now_ms = guard_now_ms();
@@ -87,7 +112,8 @@ bool guard_end_group(struct guard *guard, int64_t grace_ms)
         return true;
     }
     kill(-guard->group, SIGKILL);
-    return wait_until_gone(guard->group, guard_now_ms() + KILL_PATIENCE_MS);
+    return wait_until_gone(guard->group, guard_now_ms() + KILL_PATIENCE_MS) ||
+           has_only_zombies(guard->group);
 }
 
 /* Whoever reads the command's output must not wait for this process as well. */
@@ -98,7 +124,7 @@ static void keep_only(int lifeline)
     dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
 }
 
-/* Returns false if `holdfast run` went away before the command could start. */
+/* Returns whether the command had begun, and is now gone. */
 static bool stand_watch(struct guard *guard, int lifeline)
 {
     setsid();
@@ -113,9 +139,7 @@ static bool stand_watch(struct guard *guard, int lifeline)
     while (!orphaned && !guard_is_due(guard)) {
         orphaned = poll(&hang_up, 1, (int)guard_time_left_ms(guard)) > 0;
     }
-    /* A stopped `holdfast run` cannot reap its command, which then only looks alive. */
-    return guard_end_group(guard, orphaned ? GUARD_HASTY_GRACE_MS : INT64_MAX) ||
-           guard_now_ms() >= guard->shared->kill_at_ms;
+    return guard_end_group(guard, orphaned ? GUARD_HASTY_GRACE_MS : INT64_MAX);
 }
 
 bool guard_start(struct guard *guard, pid_t group,

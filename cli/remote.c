@@ -134,6 +134,14 @@ static size_t body_cb(char *bytes, size_t one, size_t size, void *context)
     return size;
 }
 
+static int send_cb(void *context, char *address, char *own_address, int port, int own_port)
+{
+    (void)address, (void)own_address, (void)port, (void)own_port;
+    struct remote_call *call = context;
+    call->sends++;
+    return CURL_PREREQFUNC_OK;
+}
+
 static void set_route(const struct remote *remote, CURL *easy)
 {
     curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, remote->socket_path);
@@ -177,6 +185,8 @@ void remote_start(struct remote *remote, struct remote_call *call, const char *m
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, limit_ms < INT_MAX ? (long)limit_ms : 0L);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, body_cb);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, call);
+    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, send_cb);
+    curl_easy_setopt(easy, CURLOPT_PREREQDATA, call);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, call);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, call->failure);
     set_route(remote, easy);
@@ -186,12 +196,9 @@ void remote_start(struct remote *remote, struct remote_call *call, const char *m
 static void note_result(CURL *easy, CURLcode result)
 {
     char *context = NULL;
-    long sent = 0;
     curl_easy_getinfo(easy, CURLINFO_PRIVATE, &context);
-    curl_easy_getinfo(easy, CURLINFO_REQUEST_SIZE, &sent);
     struct remote_call *call = (void *)context;
     call->done = true;
-    call->reached = sent > 0;
     call->status = 0;
     if (result == CURLE_OK) {
         curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &call->status);

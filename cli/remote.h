@@ -30,8 +30,8 @@ struct remote {
 struct remote_call {
     CURL *easy;
     bool done;
-    bool reached; /* the request was sent */
-    long status;  /* 0 until a reply begins, and again if it is cut short */
+    int sends;   /* more than 1 if libcurl repeated the request on a new connection */
+    long status; /* 0 until a reply begins, and again if it is cut short */
     struct buffer body;
     char failure[CURL_ERROR_SIZE];
 };

@@ -21,6 +21,7 @@
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,6 +37,7 @@ enum {
     STOP_PATIENCE_MS = 3000,
     POLL_US = 2000,
     CHILD_LOCK_FD = 3,
+    LOW_DISK_BYTES = 16 << 20,
 };
 
 struct private_redis {
@@ -215,7 +217,11 @@ static void restart_later(struct private_redis *redis, const char *reason)
     }
     char pause[24];
     snprintf(pause, sizeof pause, "%dms", (int)redis->pause_ms);
-    log_error("private_redis_exited", "reason", reason, "restart_in", pause);
+    struct statvfs disk;
+    bool full =
+        fstatvfs(redis->folder, &disk) == 0 && disk.f_bavail * disk.f_frsize < LOW_DISK_BYTES;
+    log_error("private_redis_exited", "reason", reason, "restart_in", pause, "hint",
+              full ? "the disk of the data folder is full, or nearly" : NULL);
     redis->pid = 0;
     timer_start(&redis->restart, redis->pause_ms);
 }

@@ -29,7 +29,7 @@ static const struct flag http_flags[] = {
     {"api-key-file", "FILE", FLAG_SECRET, SETTING(api_key),
      .help = "Holds the key that callers must send in X-Api-Key."},
     {"no-auth", NULL, FLAG_SWITCH, SETTING(no_auth),
-     .help = "Allow listening beyond loopback without a key."},
+     .help = "Allow listening beyond loopback without a key. A key that is set is still required."},
     {"tls-cert", "FILE", FLAG_PATH, SETTING(tls_cert),
      .help = "Serve HTTPS with this PEM certificate chain."},
     {"tls-key", "FILE", FLAG_PATH, SETTING(tls_key),
@@ -170,10 +170,6 @@ static bool check_http(const struct settings *settings, struct buffer *error)
 {
     return require(!settings->tls_cert == !settings->tls_key,
                    "--tls-cert and --tls-key must be given together", error) &&
-           require(!settings->no_auth || !settings->api_key,
-                   "--no-auth contradicts the API key (--api-key-file or HOLDFAST_API_KEY); keep "
-                   "one",
-                   error) &&
            check_name("--token-header", settings->token_header, HTTP_TOKEN_PUNCTUATION, error) &&
            check_name("--session-cookie", settings->session_cookie, HTTP_TOKEN_PUNCTUATION, error);
 }
