@@ -28,8 +28,7 @@ static const char *const *tls_flags(const struct deployment *deployment, int por
                      ARGS("--tls-key-file", deployment->server.key_file));
 }
 
-/* Redis 6.2 connects from the address that it listens on, and refuses the setting that says so. */
-static bool has_source_setting(void)
+bool deployment_is_redis_6(void)
 {
     static const char *version;
     if (!version) {
@@ -37,7 +36,7 @@ static bool has_source_setting(void)
         version = child_stdout(
             CHILD_RUN(.argv = ARGS(program && *program ? program : "redis-server", "--version")));
     }
-    return !strstr(version, " v=6.");
+    return strstr(version, " v=6.");
 }
 
 static const char *const *node_flags(const struct deployment *deployment, const struct node *node,
@@ -47,7 +46,8 @@ static const char *const *node_flags(const struct deployment *deployment, const 
     if (deployment->options.faults) {
         const char *address = links_own_address(deployment, node);
         flags = args_join(flags, ARGS("--bind", address));
-        if (has_source_setting()) {
+        /* Redis 6.2 connects from where it listens, and refuses the setting that says so. */
+        if (!deployment_is_redis_6()) {
             flags = args_join(flags, ARGS("--bind-source-addr", address));
         }
     }
@@ -129,17 +129,23 @@ struct deployment *deployment_start(const struct deployment_options *options)
     return deployment;
 }
 
-struct deployment *deployment_start_named(const char *name)
+struct deployment_options deployment_options_named(const char *name)
 {
     name = name && *name ? name : topology_names[TOPOLOGY_SINGLE];
     for (enum topology topology = 0; topology < TOPOLOGY_COUNT; topology++) {
         bool tls = strcmp(name, textf("%s-tls", topology_names[topology])) == 0;
         if (tls || strcmp(name, topology_names[topology]) == 0) {
-            return DEPLOYMENT_START(.topology = topology, .tls = tls);
+            return (struct deployment_options){.topology = topology, .tls = tls};
         }
     }
     fail_at(HERE, "%s is not single, replicas, sentinel, cluster or redlock, with or without -tls",
             name);
+}
+
+struct deployment *deployment_start_named(const char *name)
+{
+    struct deployment_options options = deployment_options_named(name);
+    return deployment_start(&options);
 }
 
 void deployment_restart(struct deployment *deployment, struct node *node)

@@ -90,7 +90,10 @@ struct deployment {
 struct deployment *deployment_start(const struct deployment_options *options);
 
 /* Takes one of topology_names, with or without "-tls". NULL and "" are "single". */
+struct deployment_options deployment_options_named(const char *name);
 struct deployment *deployment_start_named(const char *name);
+
+bool deployment_is_redis_6(void);
 
 /* The flags that point `holdfast serve` at it. */
 const char *const *deployment_flags(const struct deployment *deployment);
@@ -135,10 +138,20 @@ struct node *deployment_replace(struct deployment *deployment, struct node *prim
 /* The operator's last step after a promotion by hand. It does nothing in other topologies. */
 void deployment_repoint_replicas(struct deployment *deployment);
 
-/* Cluster: the slot of a key, the primary that serves a slot, and moving one with its keys. */
+/* Cluster: the slot of a key, and of some key that matches a pattern. */
 int deployment_slot_of(struct deployment *deployment, const char *key);
-struct node *deployment_slot_owner(struct deployment *deployment, int slot);
-void deployment_move_slot(struct deployment *deployment, int slot);
+int deployment_slot_of_first(struct deployment *deployment, const char *pattern);
+
+struct slot_move {
+    int slot;
+    const struct node *source;
+    const struct node *target;
+};
+
+/* A slot moves to the next shard in stages. move_key returns false if none was left. */
+struct slot_move deployment_begin_move(struct deployment *deployment, int slot);
+bool deployment_move_key(struct slot_move move);
+void deployment_finish_move(struct deployment *deployment, struct slot_move move);
 
 /* Links, with `faults`. A set of parties is a sum of node->party and deployment_party bits. */
 

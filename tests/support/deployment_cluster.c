@@ -99,6 +99,17 @@ int deployment_slot_of(struct deployment *deployment, const char *key)
         ->integer;
 }
 
+int deployment_slot_of_first(struct deployment *deployment, const char *pattern)
+{
+    DEPLOYMENT_EACH (node, deployment) {
+        const redisReply *keys = test_redis_command(node->redis, "KEYS %s", pattern);
+        if (keys->elements) {
+            return deployment_slot_of(deployment, keys->element[0]->str);
+        }
+    }
+    fail_at(HERE, "no key matches %s", pattern);
+}
+
 static bool claims_slot(const struct node *node, int slot)
 {
     const redisReply *ranges = test_redis_command(node->redis, "CLUSTER SLOTS");
@@ -111,7 +122,7 @@ static bool claims_slot(const struct node *node, int slot)
     return false;
 }
 
-struct node *deployment_slot_owner(struct deployment *deployment, int slot)
+static struct node *owner_of(struct deployment *deployment, int slot)
 {
     DEPLOYMENT_EACH (node, deployment) {
         if (node->role == NODE_PRIMARY && claims_slot(node, slot)) {
@@ -121,30 +132,36 @@ struct node *deployment_slot_owner(struct deployment *deployment, int slot)
     fail_at(HERE, "no primary serves slot %d", slot);
 }
 
-/* One key at a time, which leaves a slot split between two nodes for as long as can be. */
-static void move_keys(const struct node *source, const struct node *target, int slot)
+struct slot_move deployment_begin_move(struct deployment *deployment, int slot)
 {
-    const redisReply *keys;
-    while (
-        (keys = test_redis_command(source->redis, "CLUSTER GETKEYSINSLOT %d 1", slot))->elements) {
-        test_redis_command(source->redis, "MIGRATE 127.0.0.1 %d %s 0 10000 AUTH %s",
-                           target->redis->port, keys->element[0]->str, DEPLOYMENT_PASSWORD);
-    }
-}
-
-void deployment_move_slot(struct deployment *deployment, int slot)
-{
-    const struct node *source = deployment_slot_owner(deployment, slot);
+    const struct node *source = owner_of(deployment, slot);
     const struct node *target =
         deployment_primary(deployment, (source->shard + 1) % deployment->shard_count);
-    const char *target_id = id_of(target);
     test_redis_command(target->redis, "CLUSTER SETSLOT %d IMPORTING %s", slot, id_of(source));
-    test_redis_command(source->redis, "CLUSTER SETSLOT %d MIGRATING %s", slot, target_id);
-    move_keys(source, target, slot);
-    test_redis_command(target->redis, "CLUSTER SETSLOT %d NODE %s", slot, target_id);
+    test_redis_command(source->redis, "CLUSTER SETSLOT %d MIGRATING %s", slot, id_of(target));
+    return (struct slot_move){slot, source, target};
+}
+
+bool deployment_move_key(struct slot_move move)
+{
+    const redisReply *keys =
+        test_redis_command(move.source->redis, "CLUSTER GETKEYSINSLOT %d 1", move.slot);
+    if (keys->elements) {
+        test_redis_command(move.source->redis, "MIGRATE 127.0.0.1 %d %s 0 10000 AUTH %s",
+                           move.target->redis->port, keys->element[0]->str, DEPLOYMENT_PASSWORD);
+    }
+    return keys->elements > 0;
+}
+
+void deployment_finish_move(struct deployment *deployment, struct slot_move move)
+{
+    while (deployment_move_key(move)) {
+    }
+    const char *command = textf("CLUSTER SETSLOT %d NODE %s", move.slot, id_of(move.target));
+    test_redis_command(move.target->redis, command);
     DEPLOYMENT_EACH (node, deployment) {
-        if (node->role == NODE_PRIMARY && node != target) {
-            test_redis_command(node->redis, "CLUSTER SETSLOT %d NODE %s", slot, target_id);
+        if (node->role == NODE_PRIMARY && node != move.target) {
+            test_redis_command(node->redis, command);
         }
     }
 }

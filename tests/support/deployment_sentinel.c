@@ -29,16 +29,16 @@ static const char *field(const redisReply *pairs, const char *name)
     return "";
 }
 
-static const char *peers_objection(const struct node *sentinel, const char *kind, int count,
-                                   const char *flags)
+static const char *peers_objection(const struct node *sentinel, const char *kind, int count)
 {
     const redisReply *list =
         test_redis_command(sentinel->redis, "SENTINEL %s " DEPLOYMENT_SERVICE_NAME, kind);
     for (size_t i = 0; i < list->elements; i++) {
         const redisReply *peer = list->element[i];
+        const char *flags = field(peer, "flags");
         const char *link = field(peer, "master-link-status");
-        if (strcmp(field(peer, "flags"), flags) != 0 || strcmp(link, "err") == 0) {
-            return textf("sees %s as %s %s", field(peer, "port"), field(peer, "flags"), link);
+        if (strstr(flags, "s_down") || strstr(flags, "disconnected") || strcmp(link, "err") == 0) {
+            return textf("sees %s as %s %s", field(peer, "port"), flags, link);
         }
     }
     return list->elements == (size_t)count ? NULL : textf("knows %zu %s", list->elements, kind);
@@ -54,9 +54,8 @@ static const char *objection_of(struct deployment *deployment, const struct node
     }
     int replicas = deployment->options.replicas;
     int other_sentinels = deployment->node_count - replicas - 2;
-    const char *objection = peers_objection(sentinel, "REPLICAS", replicas, "slave");
-    return objection ? objection
-                     : peers_objection(sentinel, "SENTINELS", other_sentinels, "sentinel");
+    const char *objection = peers_objection(sentinel, "REPLICAS", replicas);
+    return objection ? objection : peers_objection(sentinel, "SENTINELS", other_sentinels);
 }
 
 const char *sentinel_objection(struct deployment *deployment)
