@@ -234,7 +234,6 @@ paths:
         takes no permits back, and waiters that can no longer fit get `exceeds_limit`.
       parameters:
         - $ref: '#/components/parameters/limit'
-        - $ref: '#/components/parameters/perCaller'
         - name: If-None-Match
           in: header
           description: Only create.
@@ -247,7 +246,6 @@ paths:
               additionalProperties: false
               properties:
                 limit: { $ref: '#/components/schemas/Permits' }
-                per_caller: { type: boolean }
             example: { limit: 10 }
       responses:
         '200': { $ref: '#/components/responses/Semaphore' }
@@ -260,7 +258,6 @@ paths:
       operationId: removeSemaphore
       tags: [semaphores]
       summary: Remove an idle semaphore
-      parameters: *releaseParameters
       responses:
         '204': { description: Removed. }
         '400': *invalid
@@ -518,7 +515,12 @@ paths:
       summary: Restart the idle timer
       description: The `ETag` stays as it is.
       security: *identified
-      parameters: *conditional
+      parameters:
+        - $ref: '#/components/parameters/ifMatch'
+        - name: ttl
+          in: query
+          description: The new idle time, here or in the body.
+          schema: { $ref: '#/components/schemas/Duration' }
       requestBody:
         content:
           application/json:
@@ -856,6 +858,14 @@ paths:
             text/css: *text
             text/javascript: *text
             image/svg+xml: *text
+        '404':
+          description: There is no such file.
+          headers: *confined
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+                properties: { code: { enum: [not_found] } }
         4XX: *refused
 
 components:

@@ -4,7 +4,7 @@ Serves two checks against an OpenAPI document. Each takes JSON lines, and answer
 text for each disagreement.
 
 POST /replies  {"method", "path", "status", "headers", "body"}: what a request was answered with
-POST /routes   {"method", "path", "operation"}: the whole route table
+POST /routes   {"method", "path", "operation", "options"}: the route table, with each option count
 
 It is stricter than the document: a member, query option or header that the document does not
 mention is a disagreement too.
@@ -127,6 +127,17 @@ def body_faults(reply: Json, headers: dict[str, str], response: Json) -> Iterato
         yield from problem_faults(value, reply["status"], headers)
 
 
+def query_options(operation: Json) -> set[str]:
+    return {each["name"] for each in operation.get("parameters", []) if each["in"] == "query"}
+
+
+def count_options(operation: Json) -> int:
+    """An option may stand in the query, in the body or in both. Dapr's fields are not options."""
+    content = operation.get("requestBody", {}).get("content", {})
+    fields = content.get("application/json", {}).get("schema", {}).get("properties", {})
+    return 0 if "dapr" in operation["tags"] else len(query_options(operation) | set(fields))
+
+
 class Description:
     def __init__(self, document: Json) -> None:
         document = expand(document, document)
@@ -159,9 +170,8 @@ class Description:
             yield "the status is not documented"
             return
         if status.startswith("2"):
-            options = {p["name"] for p in operation.get("parameters", []) if p["in"] == "query"}
             for name, _ in parse_qsl(query, keep_blank_values=True):
-                if name not in options:
+                if name not in query_options(operation):
                     yield f"the option {name} is accepted, and not documented"
         headers = parse_headers(reply["headers"])
         yield from header_faults(headers, response)
@@ -176,12 +186,16 @@ class Description:
                 yield f"{reply['method']} {reply['path'][:100]} -> {reply['status']}: {fault}"
 
     def check_routes(self, routes: Iterable[Json]) -> Iterator[str]:
-        served = {(route["method"], route["path"], route["operation"]) for route in routes}
-        documented = {(*key, value["operationId"]) for key, value in self.operations.items()}
+        form = "{} {} {} with {} options".format
+        served = {form(r["method"], r["path"], r["operation"], r["options"]) for r in routes}
+        documented = {
+            form(*key, operation["operationId"], count_options(operation))
+            for key, operation in self.operations.items()
+        }
         for route in sorted(served - documented):
-            yield "not documented: " + " ".join(route)
+            yield f"not documented: {route}"
         for route in sorted(documented - served):
-            yield "not in the route table: " + " ".join(route)
+            yield f"not in the route table: {route}"
 
 
 def serve(description: Description, port: int) -> None:

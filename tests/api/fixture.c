@@ -89,8 +89,7 @@ const char *api_stored(void)
         "return command and redis.call(command[1], KEYS[1], unpack(command, 2))";
     struct buffer text = {0};
     buffer_extend(&text, 0);
-    DEPLOYMENT_EACH(node, api_redis)
-    {
+    DEPLOYMENT_EACH (node, api_redis) {
         redisReply *keys = keys_on(node);
         for (size_t i = 0; i < keys->elements; i++) {
             add_strings(&text, keys->element[i]);
@@ -104,8 +103,7 @@ const char *api_stored(void)
 size_t api_most_keys_on_a_node(void)
 {
     size_t most = 0;
-    DEPLOYMENT_EACH(node, api_redis)
-    {
+    DEPLOYMENT_EACH (node, api_redis) {
         size_t count = keys_on(node)->elements;
         most = count > most ? count : most;
     }

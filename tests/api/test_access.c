@@ -14,7 +14,13 @@ static struct instance *start_with_key(void)
 TEST(with_a_key_every_call_needs_it)
 {
     one = start_with_key();
-    const char *paths[] = {LOCK, "/v1/locks", SESSION, (SESSION "/check"), "/openapi.yaml", "/v1.0/metadata", "/v1/principals/u/sessions"};
+    const char *paths[] = {LOCK,
+                           "/v1/locks",
+                           SESSION,
+                           (SESSION "/check"),
+                           "/openapi.yaml",
+                           "/v1.0/metadata",
+                           "/v1/principals/u/sessions"};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         expect_problem(GET(one, paths[i], .token = KEY), 401, "bad_api_key");
     }

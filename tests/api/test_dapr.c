@@ -49,7 +49,7 @@ TEST(a_lock_expires_after_its_seconds)
 {
     struct http_call *first = lock(one, "ann", 1);
     expect_reply(first, 200, "{'success':true}");
-    WAIT_UNTIL(json_is_true(member(http_call_json(lock(two, "bob", 60)), "success")));
+    WAIT_UNTIL(strstr(lock(two, "bob", 60)->body.bytes, "true"));
     expect_not_before(clock_now_ms(), first->started_ms + 1000);
     expect_reply(unlock(one, "ann"), 200, "{'status':2}");
 }

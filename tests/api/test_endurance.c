@@ -1,25 +1,14 @@
 /* Wrong clocks, dropped connections, crashes, and what is left in Redis after long use. */
 #include "tests/api/leases.h"
 #include "tests/api/sessions.h"
+#include "tests/support/wall_clock.h"
 
-#include <glob.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <time.h>
+#include <unistd.h>
 
 API_BARE_FIXTURE
-
-static const char *const *wall_clock_off_by(int seconds)
-{
-    glob_t found;
-    glob("/usr/{lib,lib64,lib/*,local/lib}/faketime/libfaketime.so.1", GLOB_BRACE, NULL, &found);
-    require(found.gl_pathc, "this test needs libfaketime");
-    const char *const *env =
-        args_join(ARGS(textf("LD_PRELOAD=%s", found.gl_pathv[0]), textf("FAKETIME=%+d", seconds),
-                       "FAKETIME_DONT_FAKE_MONOTONIC=1", "ASAN_OPTIONS=verify_asan_link_order=0"),
-                  NULL);
-    globfree(&found);
-    return env;
-}
 
 static int64_t seconds_from_now(const char *timestamp)
 {
@@ -68,8 +57,7 @@ TEST(a_failed_renewal_is_retried_and_a_hundred_other_streams_never_notice)
     for (size_t i = 0; i < COUNT_OF(streams); i++) {
         leases[i] = held(streams[i]);
     }
-    DEPLOYMENT_EACH(node, redis)
-    {
+    DEPLOYMENT_EACH (node, redis) {
         if (node->role == NODE_PRIMARY || node->role == NODE_REDLOCK) {
             proxy_drop_reply(node->proxy, "unlucky");
         }
@@ -78,8 +66,7 @@ TEST(a_failed_renewal_is_retried_and_a_hundred_other_streams_never_notice)
         expect_json(http_call_line(streams[i % COUNT_OF(streams)]), "{'event':'renewed'}");
     }
     int dropped = 0;
-    DEPLOYMENT_EACH(node, redis)
-    {
+    DEPLOYMENT_EACH (node, redis) {
         dropped += proxy_dropped_replies(node->proxy);
     }
     ck_assert_int_gt(dropped, 0);
@@ -148,4 +135,40 @@ TEST(what_has_expired_is_removed_from_redis_though_nobody_asks, .only_if = on_pl
     create_session("ann", "{'data':{'n':'forgotten-value'},'principal':'forgotten-user','ttl':2}");
     expect_contains(api_stored(), "forgotten-lock");
     WAIT_WITHIN(4 * WAIT_PATIENCE_MS, !strstr(api_stored(), "forgotten"));
+}
+
+/* Its waiters stay in the queue, which lets one test fill it with few connections at a time. */
+static void add_waiters_of_a_killed_instance(void)
+{
+    static const char request[] =
+        "POST " LOCK "/leases?wait=forever HTTP/1.1\r\nHost: localhost\r\n\r\n";
+    int sockets[2000];
+    int64_t wanted = count_waiting(LOCK) + (int64_t)COUNT_OF(sockets);
+    struct instance *doomed = API_START(.flags = ARGS("--redis-max-pending", "4096"));
+    for (size_t i = 0; i < COUNT_OF(sockets); i++) {
+        sockets[i] = port_connect(doomed->port);
+        require(write(sockets[i], request, strlen(request)) > 0, "cannot send request %zu", i);
+    }
+    WAIT_UNTIL(count_waiting(LOCK) == wanted);
+    instance_kill(doomed);
+    for (size_t i = 0; i < COUNT_OF(sockets); i++) {
+        /* A reset leaves no socket behind in TIME_WAIT. */
+        struct linger reset = {.l_onoff = 1};
+        setsockopt(sockets[i], SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+        close(sockets[i]);
+    }
+}
+
+TEST(a_name_takes_a_hundred_thousand_waiters_and_no_more, .only_if = on_plain_single_redis,
+     .timeout_s = 300)
+{
+    one = API_START(0);
+    struct lease holder = acquire(one, LOCK, "ttl=1h");
+    while (count_waiting(LOCK) < 100000) {
+        add_waiters_of_a_killed_instance();
+    }
+    expect_refusal(POST(one, LOCK "/leases?wait=forever"), 429, "queue_full", "100000");
+    expect_busy(POST(one, LOCK "/leases"));
+    expect_status(POST(one, holder.renew_path), 200);
+    expect_state(LOCK, "{'holding':1,'waiting':100000}");
 }

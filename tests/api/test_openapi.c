@@ -9,8 +9,10 @@ static const char *route_lines(size_t first)
 {
     const char *lines = "";
     for (size_t i = first; i < route_count; i++) {
-        lines = jsonf("%s{'method':'%s','path':'%s','operation':'%s'}\n", lines,
-                      route_table[i].method, route_table[i].path, route_table[i].operation);
+        const struct route *route = &route_table[i];
+        lines = jsonf("%s{'method':'%s','path':'%s','operation':'%s','options':%d}\n", lines,
+                      route->method, route->path, route->operation,
+                      __builtin_popcountll(route->options & ~WITH_OWN_BODY));
     }
     return lines;
 }
@@ -22,7 +24,8 @@ TEST(the_route_table_and_the_document_list_the_same_operations)
 
 TEST(a_missing_or_extra_route_is_noticed)
 {
-    const char *lines = jsonf("%s{'method':'GET','path':'/x','operation':'x'}\n", route_lines(1));
+    const char *lines =
+        jsonf("%s{'method':'GET','path':'/x','operation':'x','options':0}\n", route_lines(1));
     const char *faults = transcript_ask_checker("routes", lines);
     expect_contains(faults, "not documented: GET /x x");
     expect_contains(
