@@ -83,7 +83,7 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, severity: warning}
             exp_annotations:
-              summary: No waiter on bad has moved for 15 minutes. See /ui.
+              summary: No waiter on bad was granted for 15 minutes. See /ui.
 
   - name: a rare slow command is not a slow Redis
     interval: 1m

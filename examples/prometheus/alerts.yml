@@ -33,13 +33,13 @@ groups:
         annotations:
           summary: "Holders on {{ $labels.instance }} lost leases. Look for lease_lost in its log."
 
-      # Waits are measured when they end, so a lock that is stuck shows in no histogram.
+      # A wait is counted when it is granted, so a stuck lock shows as waiters and no count.
       - alert: HoldfastQueueStuck
         expr: holdfast_waiters > 0 unless increase(holdfast_wait_duration_seconds_count[5m]) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "No waiter on {{ $labels.instance }} has moved for 15 minutes. See /ui."
+          summary: "No waiter on {{ $labels.instance }} was granted for 15 minutes. See /ui."
 
       - alert: HoldfastRedisSlow
         expr: histogram_quantile(0.99, rate(holdfast_redis_round_trip_seconds_bucket[5m])) > 0.1

@@ -139,8 +139,10 @@ test("the plots follow traffic but not the dashboard's own, and a refresh keeps 
   await page.getByRole("button", { name: "Break", exact: true }).focus();
   await shows(figure("Requests"), /^0\/s$/);
 
-  await service.acquire("another");
-  await assert.rejects(service.acquire("deploy", { wait: 0.2 }), /locked/);
+  const { lease } = await service.acquire("another");
+  const { granted } = await service.enqueue("another");
+  await service.call("DELETE", `/v1/locks/another/leases/${lease}`);
+  await granted;
   for (const title of ["Requests", "Grants", "Mean wait", "Redis round trip"]) {
     await shows(figure(title), /^peak /);
     assert.match(await figure(title).locator(".line").getAttribute("d"), /^M[\d.,LM]+$/);

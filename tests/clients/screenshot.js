@@ -13,7 +13,7 @@ for (let i = 0; i < 3; i++) await service.enqueue("deploy/production");
 await service.acquire("backup/orders", { label: "db-1 pid 977 pg_dump", ttl: "45m" });
 await service.acquire("invoice/2291", { label: "billing-7 pid 58 worker", ttl: "150s" });
 for (const host of ["search-1", "search-2"]) {
-  await service.acquire("catalog", { mode: "shared", label: `${host} pid 310 reindex` });
+  await service.acquire("catalog", { mode: "shared", label: `${host} reindex` });
 }
 
 const browser = await launchBrowser();
