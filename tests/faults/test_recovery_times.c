@@ -10,11 +10,13 @@
 enum {
     TRIALS = 5,
     OUTAGE_MS = 1000,
+    GRACE_MS = 2000,
 };
 
 enum failure {
     CRASH,
     SILENCE,
+    CUT,
 };
 
 static const struct scenario {
@@ -25,7 +27,7 @@ static const struct scenario {
 } scenarios[] = {
     {"single, restarted", TOPOLOGY_SINGLE, CRASH, "2s"},
     {"single, restarted, no grace", TOPOLOGY_SINGLE, CRASH, "0"},
-    {"single, silent", TOPOLOGY_SINGLE, SILENCE, "2s"},
+    {"single, link cut", TOPOLOGY_SINGLE, CUT, "2s"},
     {"replicas, primary killed", TOPOLOGY_REPLICAS, CRASH, "2s"},
     {"replicas, primary silent", TOPOLOGY_REPLICAS, SILENCE, "2s"},
     {"sentinel, primary killed", TOPOLOGY_SENTINEL, CRASH, "2s"},
@@ -33,7 +35,7 @@ static const struct scenario {
     {"cluster, primary killed", TOPOLOGY_CLUSTER, CRASH, "2s"},
     {"cluster, primary silent", TOPOLOGY_CLUSTER, SILENCE, "2s"},
     {"redlock, majority restarted", TOPOLOGY_REDLOCK, CRASH, "2s"},
-    {"redlock, majority silent", TOPOLOGY_REDLOCK, SILENCE, "2s"},
+    {"redlock, majority cut off", TOPOLOGY_REDLOCK, CUT, "2s"},
 };
 
 struct trial {
@@ -68,8 +70,9 @@ static void break_redis(struct trial *trial)
     for (int i = 0; redlock && i < 3; i++) {
         trial->failed |= deployment_node(deployment, NODE_REDLOCK, -1, i)->party;
     }
-    if (trial->scenario->failure == SILENCE) {
-        deployment_partition(deployment, trial->failed, LINK_BLACK_HOLE);
+    if (trial->scenario->failure != CRASH) {
+        deployment_partition(deployment, trial->failed,
+                             trial->scenario->failure == CUT ? LINK_CUT : LINK_BLACK_HOLE);
         return;
     }
     DEPLOYMENT_EACH (node, deployment) {
@@ -136,6 +139,8 @@ static int64_t run_trial(struct trial trial)
     }
     deployment_settle(trial.deployment);
     instance_wait_ready(trial.instance);
+    /* The next trial must not promote a server that is still in its restart grace. */
+    wait_for_ms(replaced && trial.scenario->failure == CRASH ? GRACE_MS : 0);
     return taken_ms;
 }
 
