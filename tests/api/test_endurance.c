@@ -10,6 +10,10 @@
 
 API_BARE_FIXTURE
 
+enum {
+    MAX_WAITERS = 100000
+};
+
 static int64_t seconds_from_now(const char *timestamp)
 {
     struct tm parts = {0};
@@ -137,13 +141,14 @@ TEST(what_has_expired_is_removed_from_redis_though_nobody_asks, .only_if = on_pl
     WAIT_WITHIN(4 * WAIT_PATIENCE_MS, !strstr(api_stored(), "forgotten"));
 }
 
-/* Its waiters stay in the queue, which lets one test fill it with few connections at a time. */
+/* Behind a live one, its waiters stay. So a test can fill the queue with few connections. */
 static void add_waiters_of_a_killed_instance(void)
 {
     static const char request[] =
         "POST " LOCK "/leases?wait=forever HTTP/1.1\r\nHost: localhost\r\n\r\n";
     int sockets[2000];
     int64_t wanted = count_waiting(LOCK) + (int64_t)COUNT_OF(sockets);
+    wanted = wanted < MAX_WAITERS ? wanted : MAX_WAITERS;
     struct instance *doomed = API_START(.flags = ARGS("--redis-max-pending", "4096"));
     for (size_t i = 0; i < COUNT_OF(sockets); i++) {
         sockets[i] = port_connect(doomed->port);
@@ -164,11 +169,13 @@ TEST(a_name_takes_a_hundred_thousand_waiters_and_no_more, .only_if = on_plain_si
 {
     one = API_START(0);
     struct lease holder = acquire(one, LOCK, "ttl=1h");
-    while (count_waiting(LOCK) < 100000) {
+    struct http_call *head = wait_for(one, LOCK, "wait=forever");
+    while (count_waiting(LOCK) < MAX_WAITERS) {
         add_waiters_of_a_killed_instance();
     }
     expect_refusal(POST(one, LOCK "/leases?wait=forever"), 429, "queue_full", "100000");
     expect_busy(POST(one, LOCK "/leases"));
-    expect_status(POST(one, holder.renew_path), 200);
-    expect_state(LOCK, "{'holding':1,'waiting':100000}");
+    ck_assert_int_eq(count_waiting(LOCK), MAX_WAITERS);
+    release(one, holder);
+    granted(head);
 }
