@@ -32,7 +32,7 @@ services:
     restart: unless-stopped
 
   redis:
-    image: redis:7
+    image: redis:7.2-alpine
     command: [redis-server, --appendonly, "yes", --appendfsync, always]
     volumes: ["redis:/data"]
     restart: unless-stopped
