@@ -51,7 +51,7 @@ $(BUILD)/scripts/%.lua: store/scripts/%.lua $(wildcard store/scripts/include/*.l
 	@mkdir -p $(@D)
 	awk -f tools/bundle-lua.awk $< >$@
 
-$(BUILD)/assets.c: $(ASSETS) tools/embed.sh
+$(BUILD)/assets.c: $(ASSETS) tools/embed.sh store/scripts
 	@mkdir -p $(@D)
 	tools/embed.sh $(ASSETS) >$@
 

@@ -16,7 +16,8 @@ struct command {
 };
 
 static struct ledger_script release_script = {
-    .script = {.file = "lease_release.lua", .flags = SCRIPT_IDEMPOTENT | SCRIPT_URGENT},
+    .script = {.file = "lease_cycle.lua",
+               .flags = SCRIPT_IDEMPOTENT | SCRIPT_URGENT | SCRIPT_BATCHED},
     .shortcut = WORD_RELEASED};
 static struct ledger_script end_script = {
     .script = {.file = "lease_end.lua", .flags = SCRIPT_IDEMPOTENT | SCRIPT_URGENT}};
@@ -51,7 +52,9 @@ static struct command *run(struct store *store, const struct lease_name *name, s
 void lease_release(struct store *store, const struct lease_name *name, struct slice id,
                    store_done_cb *done, void *context)
 {
-    run(store, name, (struct ledger_op){.script = &release_script, .subject = id}, done, context);
+    run(store, name,
+        (struct ledger_op){.script = &release_script, .subject = id, .options = slice_of("")}, done,
+        context);
 }
 
 void lease_release_caller(struct store *store, const struct lease_name *name, struct slice caller,

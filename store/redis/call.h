@@ -1,7 +1,7 @@
 /*
  * The life of a script call.
  *
- *   submitted -> parked <-> in a lane's backlog -> sent -> unconfirmed -> finished
+ *   submitted -> parked <-> in a lane's backlog -> gathered -> sent -> unconfirmed -> finished
  *
  * It is parked while its slot has no usable primary, and after an error that asks for a retry. Its
  * deadline finishes it wherever it is; one that is in flight then stays allocated until its reply
@@ -11,6 +11,16 @@
 
 #include "store/redis/client.h"
 
+enum {
+    CALL_RETRY_MS = 20
+};
+
+#define CALL_NO_ANSWER "Redis did not answer within --redis-timeout."
+
+/* Values of `retry_at_ms` for a call that is not to be tried again. */
+#define CALL_FAILS_AT_ONCE INT64_MAX
+#define CALL_FAILS_AT_DEADLINE (INT64_MAX - 1)
+
 struct call {
     TAILQ_ENTRY(call) by_deadline;
     TAILQ_ENTRY(call) in_line;
@@ -18,7 +28,7 @@ struct call {
     struct redis *redis;
     struct script *script;
     int slot;
-    size_t key_count, word_count;
+    size_t key_count, word_count, keys_size;
     struct buffer words; /* the keys and arguments, ready to send */
     call_cb *done;       /* NULL once finished */
     void *context;
@@ -26,10 +36,12 @@ struct call {
     int64_t submitted_ms, sent_us, retry_at_ms;
     bool admitted;
     bool may_have_run;
-    bool primary_only;
+    bool troubled;          /* Redis has answered it with an error */
     struct status obstacle; /* what to answer if it gets no further */
 
-    struct lane *lane;
+    struct lane *gathered_on;
+    struct lane *lane; /* that it was sent on */
+    struct call *next_in_batch;
     redisReply *reply; /* while unconfirmed */
     uint64_t number;
     int64_t acks_when_sent;
@@ -43,7 +55,17 @@ void call_succeed(struct call *call);
 /* The call may have run, and its answer is lost or not to be trusted. */
 void call_lose(struct call *call, const char *why);
 
-void call_reroute_backlog(struct lane *lane);
+/* Finishes the call with its obstacle. */
+void call_fail(struct call *call);
+
+/* Sends it, or has it wait. */
+void call_route(struct call *call, int64_t now_us);
+
+/* A NULL detail stands for "the slot has no usable primary". */
+void call_park(struct call *call, enum outcome outcome, const char *detail, int64_t retry_at_ms);
+
+void call_join_line(struct call *call, struct call_list *line);
+void call_leave_line(struct call *call);
 void call_retry_parked(struct redis *redis);
 void call_fail_all(struct redis *redis);
 int64_t call_oldest_age_ms(const struct redis *redis, int64_t now_ms);

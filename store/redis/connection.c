@@ -8,8 +8,6 @@
 #include <stdlib.h>
 
 enum {
-    /* Redis works on these while the service is still reading more requests. */
-    FLUSH_EVERY = 16,
     /* hiredis moves what is left in its buffer after each reply, so it is fed in pieces. */
     FEED_SIZE = 8 * 1024,
     FIRST_PAUSE_MS = 10,
@@ -55,9 +53,7 @@ static void grow_pending(struct connection *connection)
 
 static void flush_cb(struct timer *timer)
 {
-    struct connection *connection = CONTAINER_OF(timer, struct connection, flush);
-    connection->unflushed = 0;
-    link_flush(&connection->link);
+    link_flush(&CONTAINER_OF(timer, struct connection, flush)->link);
 }
 
 void connection_expect(struct connection *connection, command_cb *done, void *context,
@@ -67,11 +63,7 @@ void connection_expect(struct connection *connection, command_cb *done, void *co
         grow_pending(connection);
     }
     *pending_at(connection, connection->count++) = (struct pending_command){done, context, now_ms};
-    if (++connection->unflushed >= FLUSH_EVERY) {
-        flush_cb(&connection->flush);
-    } else {
-        timer_defer(&connection->flush);
-    }
+    timer_defer(&connection->flush);
 }
 
 void connection_send(struct connection *connection, const char *const *words, command_cb *done,

@@ -48,7 +48,6 @@ struct connection {
     redisReader *reader;
     struct pending_command *pending; /* a ring, whose capacity is a power of two */
     size_t first, count, capacity;
-    unsigned unflushed;
     int64_t heard_ms; /* when it last got a reply, or began connecting */
     int64_t pause_ms;
     struct timer flush, watch;

@@ -1,5 +1,9 @@
 #include "store/redis/errors.h"
 
+#include "base/clock.h"
+#include "base/log.h"
+#include "store/redis/lane.h"
+
 /* Redis 6.2 wraps an error from inside a script in other text, so these are sought anywhere. */
 static const struct error_kind kinds[] = {
     {"MOVED ", ERROR_MOVED, "The Redis Cluster is moving this name to another node."},
@@ -30,4 +34,61 @@ const struct error_kind *error_classify(const char *error)
         kind++;
     }
     return kind;
+}
+
+/* "ASK 1234 host:port": this one key is already on a node that is taking over its slot. */
+static void follow_ask(struct call *call, struct node *source, const redisReply *reply)
+{
+    struct slice host = reply_text(reply);
+    slice_split(&host, ' ');
+    slice_split(&host, ' ');
+    const char *colon = host.size ? memrchr(host.bytes, ':', host.size) : NULL;
+    struct address address = {0};
+    if (colon) {
+        host.size = (size_t)(colon - host.bytes);
+        address_set(&address, host.size ? host : slice_of(source->address.host),
+                    slice_of(colon + 1));
+    }
+    struct node *node = NULL;
+    TAILQ_FOREACH (node, &call->redis->nodes, entry) {
+        struct lane *lane = &node->lanes[call->slot % call->redis->settings->connections];
+        if (node->role == NODE_PRIMARY && node_is_at(node, &address) && lane->connection.ready) {
+            lane_send_asking(lane, call);
+            return;
+        }
+    }
+    call->redis->topology->redirected(call->redis->topology, source);
+    call_park(call, OUTCOME_UNAVAILABLE, call->obstacle.detail, clock_now_ms() + CALL_RETRY_MS);
+}
+
+void errors_handle(struct call *call, struct lane *lane, const redisReply *reply)
+{
+    struct topology *topology = call->redis->topology;
+    const struct error_kind *kind = error_classify(reply->str);
+    int64_t now_ms = clock_now_ms();
+    call->lane = NULL;
+    call->obstacle = (struct status){OUTCOME_UNAVAILABLE, kind->detail};
+    call->troubled |= kind->action != ERROR_NO_SCRIPT;
+    if (kind->action == ERROR_FAIL || kind->action == ERROR_OTHER) {
+        static int64_t logged_ms;
+        if (now_ms - logged_ms > 1000) {
+            logged_ms = now_ms;
+            log_error("redis_error", "server", lane->node->name, "script", call->script->file,
+                      "error", reply->str);
+        }
+        call->may_have_run |= kind->action == ERROR_OTHER;
+        call_fail(call);
+    } else if (kind->action == ERROR_NO_SCRIPT) {
+        lane->loaded_scripts &= ~call->script->bit;
+        call_route(call, clock_now_us());
+    } else if (kind->action == ERROR_ASK && topology->redirected) {
+        follow_ask(call, lane->node, reply);
+    } else if (kind->action == ERROR_MOVED && topology->redirected) {
+        topology->redirected(topology, lane->node);
+        call_park(call, OUTCOME_UNAVAILABLE, kind->detail, 0);
+    } else {
+        /* INFO corrects the clock offset after TOOLATE, and shows a change of role. */
+        node_probe(lane->node, now_ms, kind->action == ERROR_LATE ? 0 : CALL_RETRY_MS * 5);
+        call_park(call, OUTCOME_UNAVAILABLE, kind->detail, now_ms + CALL_RETRY_MS);
+    }
 }

@@ -1,7 +1,7 @@
 /* What an error from Redis means for the call that got it. */
 #pragma once
 
-#include "base/outcome.h"
+#include "store/redis/call.h"
 
 enum error_action {
     ERROR_MOVED,
@@ -20,3 +20,6 @@ struct error_kind {
 };
 
 const struct error_kind *error_classify(const char *error);
+
+/* Retries the call or fails it. */
+void errors_handle(struct call *call, struct lane *lane, const redisReply *reply);

@@ -3,10 +3,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "store/redis/call.h"
 #include "store/redis/client.h"
 #include "store/redis/confirm.h"
 #include "store/redis/hints.h"
+#include "store/redis/lane.h"
 
 #include <stdlib.h>
 
@@ -80,8 +80,7 @@ static void lane_lost_cb(struct connection *connection, const char *why, bool re
 {
     struct lane *lane = CONTAINER_OF(connection, struct lane, connection);
     struct node *node = lane->node;
-    confirm_give_up(lane);
-    call_reroute_backlog(lane);
+    lane_give_up(lane);
     if (lane == node->lanes && connection->started) {
         node->tried = true;
         client_note_trouble(node->redis, node->name, &node->trouble, why, refusal);
@@ -122,10 +121,8 @@ struct node *node_get(struct redis *redis, const struct address *address)
     node->lanes = memory_zeroed((size_t)redis->settings->connections * sizeof *node->lanes);
     for (int64_t i = 0; i < redis->settings->connections; i++) {
         struct lane *lane = &node->lanes[i];
-        lane->node = node;
         connection_init(&lane->connection, &handlers, &node->address, &redis->login);
-        TAILQ_INIT(&lane->backlog);
-        confirm_init(lane);
+        lane_init(lane, node);
     }
     hints_init(node);
     TAILQ_INSERT_TAIL(&redis->nodes, node, entry);
@@ -151,7 +148,6 @@ void node_free(struct node *node)
 {
     for (int64_t i = 0; i < node->redis->settings->connections; i++) {
         connection_stop(&node->lanes[i].connection);
-        timer_stop(&node->lanes[i].confirm);
     }
     connection_stop(&node->subscriber);
     TAILQ_REMOVE(&node->redis->nodes, node, entry);

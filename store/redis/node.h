@@ -16,6 +16,9 @@ struct lane {
     struct node *node;
     uint64_t loaded_scripts; /* bits of those that this connection has sent in full */
     int64_t in_flight;
+    struct call_list gathered; /* to be sent together */
+    int gathered_count;
+    struct timer send;
     struct call_list backlog;     /* waiting for room under --redis-max-pending */
     struct call_list unconfirmed; /* answered, and waiting for replicas */
     /* Calls that need confirming are numbered as they are sent. */

@@ -65,6 +65,11 @@ enum script_flags {
     SCRIPT_ANY_NODE = 1 << 3,
     /* It is confirmed like a change, but its failure changes nothing that a client would see. */
     SCRIPT_READS = 1 << 4,
+    /*
+     * One run serves several calls: it gets all their keys, then all their arguments, and returns
+     * an array of their replies, with nil for any that it left for another run.
+     */
+    SCRIPT_BATCHED = 1 << 5,
 };
 
 /* Declare one statically for each file in store/scripts, with only `file` and `flags` set. */

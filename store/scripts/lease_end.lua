@@ -3,14 +3,14 @@
 -- ARGV[2]  'f' or 'c'
 -- ARGV[3]  the packed fence, or the caller
 -- Returns  ok or again, with the number ended; or not_held, with the number of other holders
---#include commit
+--#include single
 local kind, key = ARGV[2], ARGV[3]
 if grace then
     return redis.error_reply('GRACE not restored yet')
 end
 drop_expired()
 
-local matches = entries(kind, key, key, '0', BUDGET)
+local matches = entries(kind, key, key, 0, BUDGET)
 if solo and members[prefix .. kind .. key .. solo.id] then
     matches[1] = prefix .. kind .. key .. solo.id
 end
@@ -25,9 +25,9 @@ for _, member in ipairs(matches) do
 end
 settle()
 
-if #matches == tonumber(BUDGET) then
-    return commit('again', ended)
+if #matches == BUDGET then
+    return commit(answer('again', ended))
 elseif ended == 0 and not retried then
-    return commit('not_held', lock.holding)
+    return commit(answer('not_held', lock.holding))
 end
-return commit('ok', ended)
+return commit(answer('ok', ended))

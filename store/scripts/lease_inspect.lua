@@ -6,15 +6,15 @@
 --          it was acquired, the time left and its terms
 --#include records
 --#include verdict
+load(KEYS[1], KEYS[2], ARGV[1])
 local from, skip, count = struct.unpack('>ddd', ARGV[2])
 if solo and solo.expires <= now then
     take(solo)
 end
-local stale = lock.soonest <= now and entries('e', '', struct.pack('>d', now), '0', '1')[1]
+local stale = lock.soonest <= now and entries('e', '', struct.pack('>d', now), 0, 1)[1]
 
 local holders = solo and records[solo.id] and solo.order >= from and skip == 0 and { solo } or {}
-local found = entries('f', struct.pack('>d', from), '', string.format('%d', skip),
-    string.format('%d', count))
+local found = entries('f', struct.pack('>d', from), '', skip, count)
 for i, member in ipairs(found) do
     holders[i] = record_of(member, 8)
 end

@@ -3,26 +3,26 @@
 -- ARGV[2]  the id of this instance's oldest waiter, or ''
 -- ARGV[3]  its ticket
 -- Returns  ok; or lapsed if that waiter is not in the queue, as then others may not be either
---#include commit
+--#include single
 if grace then
-    return commit('ok', 0, nil, true)
+    return commit(answer('ok'), true)
 end
 
 local oldest = ARGV[2] ~= '' and find(ARGV[2])
 local waits = oldest and oldest.state ~= HELD and oldest.instance == me
     and oldest.ticket == struct.unpack('>d', ARGV[3])
 
-local mail = lock.mail > 0 and entries('m', me, me, '0', BUDGET) or {}
+local mail = lock.mail > 0 and entries('m', me, me, 0, BUDGET) or {}
 for _, member in ipairs(mail) do
     local r = record_of(member, #me + 8)
     take(r)
     if r.state == OFFERED then
         grant(r)
     end
-    tell(r, r.state == HELD and 'granted' or NOTICES[r.order])
+    tell(r, r.state == HELD and 'granted' or string.sub(r.terms, NOTICE_WORD_AT))
 end
-more = #mail == tonumber(BUDGET)
+more = #mail == BUDGET
 
 -- After a hand-off there is nothing to find out about the new head.
 settle(#mail == 0)
-return commit((waits or ARGV[2] == '') and 'ok' or 'lapsed', 0, nil, true)
+return commit(answer((waits or ARGV[2] == '') and 'ok' or 'lapsed'), true)

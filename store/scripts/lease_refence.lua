@@ -3,13 +3,13 @@
 -- ARGV[2]  the lease id
 -- ARGV[3]  the ticket and the fence
 -- Returns  held or not_held
---#include commit
+--#include single
 local ticket, fence = struct.unpack('>dd', ARGV[3])
 local r = find(ARGV[2])
 if not r or r.state ~= HELD or r.expires <= now or r.instance ~= me or r.ticket ~= ticket then
-    return commit('not_held')
+    return commit(answer('not_held'))
 end
 take(r)
 r.order, counter = fence, math.max(counter, fence)
 put(r)
-return commit('held', fence)
+return commit(answer('held', fence))

@@ -6,7 +6,7 @@
 -- ARGV[2]  the request: ticket, ttl, id, terms
 -- ARGV[3]  the fence, the time left, and the semaphore's limit
 -- Returns  held; again; or not_held
---#include commit
+--#include single
 local fence, left, limit = struct.unpack('>ddd', ARGV[3])
 local lease = decode_record(struct.pack(RECORD, HELD, 1, now + left, fence, now, now, me) .. ARGV[2])
 
@@ -16,9 +16,9 @@ if earlier and earlier.state == HELD and earlier.order == fence then
     take(earlier)
     earlier.expires = math.max(earlier.expires, lease.expires)
     put(earlier)
-    return commit('held', fence)
+    return commit(answer('held', fence))
 elseif fence <= counter or (earlier and earlier.state == HELD and earlier.order > fence) then
-    return commit('not_held')
+    return commit(answer('not_held'))
 elseif earlier then
     take(earlier)
 end
@@ -27,11 +27,11 @@ end
 -- every lease back, and grants nothing until they fit.
 local joins = lock.owner == struct.pack('>dc0', fence, lease.caller)
 if is_lock and lock.used > 0 and not joins and not (lease.mode == SHARED and lock.shared == 1) then
-    if (solo and solo.order > fence) or entries('f', struct.pack('>d', fence + 1), '', '0', '1')[1] then
-        return commit('not_held')
+    if (solo and solo.order > fence) or entries('f', struct.pack('>d', fence + 1), '', 0, 1)[1] then
+        return commit(answer('not_held'))
     end
     local rivals = solo and { solo } or {}
-    for _, member in ipairs(entries('e', '', '', '0', BUDGET)) do
+    for _, member in ipairs(entries('e', '', '', 0, BUDGET)) do
         rivals[#rivals + 1] = record_of(member, 8) or nil
     end
     for _, r in ipairs(rivals) do
@@ -41,11 +41,11 @@ if is_lock and lock.used > 0 and not joins and not (lease.mode == SHARED and loc
         end
     end
     if lock.used > 0 then
-        return commit('again')
+        return commit(answer('again'))
     end
 end
 
 lock.limit = lock.limit > 0 and lock.limit or limit
 restored = math.max(restored, fence)
 put(lease)
-return commit('held', fence)
+return commit(answer('held', fence))

@@ -1,6 +1,6 @@
 -- Drops a name's expired holders and looks for dead waiters, for an inspection or a sweep.
 --
 -- Returns  ok or again
---#include commit
+--#include single
 settle(true)
-return commit(more and not grace and 'again' or 'ok', 0, nil, true)
+return commit(answer(more and not grace and 'again' or 'ok'), true)

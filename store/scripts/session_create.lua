@@ -8,6 +8,7 @@
 -- Returns  meta and the time left; ok for a reservation; already_exists; or no_session if the
 --          reservation was logged out
 --#include attributes
+load(KEYS[1])
 local step, new = ARGV[1], decode_meta(ARGV[2])
 local mine = session and session.nonce == new.nonce
 

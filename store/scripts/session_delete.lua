@@ -3,6 +3,7 @@
 -- ARGV[1]  the versions of If-Match
 -- Returns  its meta; no_session; or version_mismatch
 --#include session
+load(KEYS[1])
 if not session then
     return traced(NO_SESSION)
 elseif not has_version(ARGV[1]) then

@@ -6,6 +6,7 @@
 -- Returns  meta and the time left if it is (or was) that principal's; ok if it is about to be;
 --          or no_session for a stale entry
 --#include session
+load(KEYS[1])
 local tag, logout = ARGV[1], ARGV[2] == 'logout'
 if session and session.tag == tag then
     local reply = active and { meta, redis.call('PTTL', SESSION) } or redis.status_reply('ok')

@@ -4,6 +4,7 @@
 -- ARGV[2]  the principal that the new session was indexed under
 -- Returns  meta, then each attribute's name and value; changed; or a problem code
 --#include attributes
+load(KEYS[1])
 if not active then
     return traced(NO_SESSION)
 elseif not has_version(ARGV[1]) then

@@ -11,6 +11,7 @@
 -- Returns  meta, the time left, the data, and the earlier meta; unindexed after the first of
 --          two calls; unmarked if they must start over; or a problem code
 --#include attributes
+load(KEYS[1])
 local REPLACE, TOUCH, MOST_ATTRIBUTES = 1, 3, 10000
 local mode, with_data, ttl, most_bytes, principal_step, tag, principal =
     struct.unpack('>BBddBc8Hc0', ARGV[1])

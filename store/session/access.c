@@ -27,7 +27,7 @@ struct access {
 };
 
 static struct script read_script = {.file = "session_read.lua",
-                                    .flags = SCRIPT_IDEMPOTENT | SCRIPT_READS};
+                                    .flags = SCRIPT_IDEMPOTENT | SCRIPT_READS | SCRIPT_BATCHED};
 /* Not retried: it could undo a write that came between its two runs. */
 static struct script write_script = {.file = "session_write.lua"};
 static struct script delete_script = {.file = "session_delete.lua",

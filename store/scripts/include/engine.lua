@@ -1,21 +1,26 @@
 -- The rules that locks, shared locks and semaphores share: who fits, and who is next.
 --#include records
-local BUDGET = '128' -- records that one call may work through; the reply says if there are more
+local BUDGET = 128 -- records that one call may work through; the reply says if there are more
 local LAPSE_MS = 3000 -- for an instance to claim an offer or answer a probe; it polls in half that
 local NOTICE_MS = 60000
-local NOTICES = { 'cancelled', 'moved', 'exceeds_limit', cancelled = 1, moved = 2, exceeds_limit = 3 }
+local NOTICE_ID = '>c1c16d' -- '!', instance, ticket
+local NOTICE_WORD_AT = 20 -- in its terms, after an empty caller
 
-local events = '' -- for this instance, in the reply
-local hints = {} -- for others: instance, message, instance, ...
-local more = false
-local soonest_before = lock.soonest
+local events -- for this instance, in the reply
+local hints -- for others: instance, message, instance, ...
+local more -- whether work is left over
+local soonest_before
 
 -- Running a script is this instance's sign of life.
-if lock.probed == me then
-    lock.probed, lock.probe_ends = '', NEVER
-end
-if lock.dead ~= '' then
-    lock.dead = string.gsub(lock.dead, me .. ' ', '')
+local function open(leases, index, new_name)
+    load(leases, index, new_name)
+    events, hints, more, soonest_before = '', {}, false, lock.soonest
+    if lock.probed == me then
+        lock.probed, lock.probe_ends = '', NEVER
+    end
+    if lock.dead ~= '' then
+        lock.dead = string.gsub(lock.dead, me .. ' ', '')
+    end
 end
 
 local function hint(instance, what, ticket)
@@ -24,10 +29,6 @@ local function hint(instance, what, ticket)
         hints[#hints + 1] = instance
         hints[#hints + 1] = message
     end
-end
-
-local function notice_id(instance, ticket)
-    return struct.pack('>c1c16d', '!', instance, ticket)
 end
 
 -- Tells a record's instance what became of it. A holder that misses the hint finds out when it
@@ -39,8 +40,8 @@ local function tell(r, what)
         hint(r.instance, what, r.ticket)
     else
         local notice = decode_record(encode_record(r))
-        notice.id, notice.state = notice_id(r.instance, r.ticket), NOTICE
-        notice.order, notice.expires = NOTICES[what], now + NOTICE_MS
+        notice.id, notice.state = struct.pack(NOTICE_ID, '!', r.instance, r.ticket), NOTICE
+        notice.terms, notice.expires = string.sub(r.terms, 1, 17) .. '\0\0' .. what, now + NOTICE_MS
         put(notice)
         hint(r.instance, 'poll', 0)
     end
@@ -60,7 +61,8 @@ local function grant(r)
     if reenters(r) then
         r.order = struct.unpack('>d', lock.owner)
     else
-        r.order, counter, next_fence = next_fence, next_fence, next_fence + 1
+        counter = fence_after(counter, restored)
+        r.order = counter
     end
     r.state, r.acquired, r.expires = HELD, now, now + r.ttl
     put(r)
@@ -82,7 +84,7 @@ local function drop_expired()
     elseif solo then
         return take(solo)
     end
-    local due = entries('e', '', struct.pack('>d', now), '0', BUDGET)
+    local due = entries('e', '', struct.pack('>d', now), 0, BUDGET)
     for _, member in ipairs(due) do
         local r = record_of(member, 8)
         if r then
@@ -92,9 +94,9 @@ local function drop_expired()
             end
         end
     end
-    more = more or #due == tonumber(BUDGET)
-    if #due < tonumber(BUDGET) and lock.soonest <= now then
-        local later = entries('e', struct.pack('>d', now), '', '0', '1')[1]
+    more = more or #due == BUDGET
+    if #due < BUDGET and lock.soonest <= now then
+        local later = entries('e', struct.pack('>d', now), '', 0, 1)[1]
         lock.soonest = later and struct.unpack('>d', later, #prefix + 2) or NEVER
         for _, r in pairs(records) do
             if r and r.state ~= WAITING then
@@ -105,7 +107,7 @@ local function drop_expired()
 end
 
 local function refuse_oversized()
-    local oversized = entries('p', struct.pack('>d', lock.limit + 1), '', '0', BUDGET)
+    local oversized = entries('p', struct.pack('>d', lock.limit + 1), '', 0, BUDGET)
     for _, member in ipairs(oversized) do
         local r = record_of(member, 8)
         if r then
@@ -113,7 +115,7 @@ local function refuse_oversized()
             tell(r, 'exceeds_limit')
         end
     end
-    lock.shrunk = #oversized == tonumber(BUDGET) and 1 or 0
+    lock.shrunk = #oversized == BUDGET and 1 or 0
     more = more or lock.shrunk == 1
 end
 
@@ -152,16 +154,20 @@ local function settle(thorough)
     if grace or lock.queued == 0 or not (thorough or lock.used < lock.limit or lock.shared == 1) then
         return
     end
-    -- Most calls serve one waiter, so the first look is a small one.
-    local skip, count = '0', '1'
-    repeat
-        for _, member in ipairs(entries('q', '', '', skip, count)) do
-            local r = record_of(member, 8)
+    -- Most calls serve as many as there is room for, so the first look is no larger than that.
+    local skip, count = 0, math.max(1, math.min(lock.limit - lock.used, 32))
+    while skip < BUDGET do
+        local heads = entries('q', '', '', skip, count)
+        for i = 1, #heads do
+            local r = record_of(heads[i], 8)
             if r and not serve(r, thorough) or lock.queued == 0 then
                 return
             end
         end
-        skip, count = skip == '0' and '1' or skip == '1' and '5', skip == '0' and '4' or BUDGET
-    until not skip
+        if #heads < count then
+            return
+        end
+        skip, count = skip + count, math.min(4 * count, BUDGET - skip - count)
+    end
     more = true
 end

@@ -2,16 +2,24 @@
 -- a script that fails has changed nothing. To change a record, take it, alter it and put it back.
 --#include bucket
 --#include header
-local INDEX = KEYS[2]
 local SHARED, REENTRANT = 1, 2 -- values of a record's `mode`
-local prefix = name .. '\0'
-local records = {} -- by id; false once taken
-local changed = {} -- ids
-local members = {} -- index entries to add (true) or remove (false)
+
+-- All set by load().
+local LEASES, INDEX, name, prefix, is_lock
+local stored_counters, counter, restored
+local stored_header, lock
+local solo -- the record, if the name was stored that way
+local indexed -- whether it was stored the other way
+local records -- by id; false once taken
+local changed -- ids
+local members -- index entries to add (true) or remove (false)
+
+local decoded = 0 -- a measure of this script's work
 
 local function decode_record(packed)
     local state, adopted, expires, order, acquired, born, instance, ticket, ttl, id, terms_at =
-        struct.unpack(RECORD .. 'ddHc0', packed)
+        struct.unpack(RECORD_TO_ID, packed)
+    decoded = decoded + 1
     local permits, mode, caller = struct.unpack('>dBHc0', packed, terms_at + 8)
     return {
         state = state, adopted = adopted, expires = expires, order = order, acquired = acquired,
@@ -21,16 +29,8 @@ local function decode_record(packed)
 end
 
 local function encode_record(r)
-    return struct.pack(RECORD .. 'ddHc0c0', r.state, r.adopted, r.expires, r.order, r.acquired,
-        r.born, r.instance, r.ticket, r.ttl, #r.id, r.id, r.terms)
-end
-
-local lock, solo
-if stored_header and string.byte(stored_header) == 0 then
-    lock = decode_header(stored_header)
-else
-    lock = decode_header(struct.pack(HEADER, 0, 0, 0, 0, is_lock and 1 or 0, 0, 0, 0, 0, 0, 0,
-        NEVER, NEVER, 0, '', 0, '', 0, ''))
+    return struct.pack(RECORD_TO_ID, r.state, r.adopted, r.expires, r.order, r.acquired,
+        r.born, r.instance, r.ticket, r.ttl, #r.id, r.id) .. r.terms
 end
 
 -- An entry is NAME \0 KIND KEY ID. Kinds: e by expiry, f by fence, c by caller, q the queue,
@@ -91,11 +91,26 @@ local function take(r)
     end
 end
 
-if stored_header and string.byte(stored_header) ~= 0 then
-    solo = decode_record(stored_header)
-    put(solo)
+local function load(leases, index, new_name)
+    LEASES, INDEX, name, prefix = leases, index, new_name, new_name .. '\0'
+    local stored, format = redis.call('HMGET', LEASES, '#', name), FORMAT
+    stored_counters, stored_header, counter, restored = stored[1], stored[2], 0, 0
+    if stored_counters then
+        format, counter, restored = struct.unpack(COUNTERS, stored_counters)
+    end
+    if format > FORMAT then
+        error('NEWFORMAT a newer holdfast wrote this')
+    end
+    is_lock = string.byte(name) == LOCK
+    indexed = stored_header and string.byte(stored_header) == 0
+    records, changed, members, solo = {}, {}, {}, nil
+    lock = decode_header(indexed and stored_header or struct.pack(HEADER, 0, 0, 0, 0,
+        is_lock and 1 or 0, 0, 0, 0, 0, 0, 0, NEVER, NEVER, 0, '', 0, '', 0, ''))
+    if stored_header and not indexed then
+        solo = decode_record(stored_header)
+        put(solo)
+    end
 end
-local indexed = stored_header and not solo
 
 local function find(id)
     local r = records[id]
@@ -113,7 +128,8 @@ local function entries(kind, from, to, skip, count)
         return {}
     end
     return redis.call('ZRANGEBYLEX', INDEX, '[' .. prefix .. kind .. from,
-        '(' .. prefix .. kind .. to .. '\255', 'LIMIT', skip, count)
+        '(' .. prefix .. kind .. to .. '\255', 'LIMIT', skip == 0 and '0' or string.format('%d', skip),
+        count == 1 and '1' or string.format('%d', count))
 end
 
 -- The record of such an entry, unless this script has removed the entry.

@@ -1,4 +1,4 @@
--- One session: the hash KEYS[1], which expires when the session does.
+-- One session: a hash, which expires when the session does.
 --
 -- m         what is known about it; see META
 -- "name"    an attribute's bytes, under its name as a JSON string. Lua never parses them.
@@ -7,7 +7,6 @@
 -- n TAG     a change of principal that is under way
 --#include context
 --#include format
-local SESSION = KEYS[1]
 local ACTIVE, CREATING, ROTATING = 1, 2, 3 -- one that is not active cannot be read
 -- format, state, ttl, max_age, created, version (a random part and a count), bytes, attributes,
 -- the tag of its entry in the principal's index, principal
@@ -28,12 +27,16 @@ local function decode_meta(packed)
     }
 end
 
-local meta = redis.call('HGET', SESSION, 'm')
-if meta and string.byte(meta) > FORMAT then
-    return redis.error_reply('NEWFORMAT a newer holdfast wrote this')
+local SESSION, meta, session, active
+
+local function load(key)
+    SESSION, meta = key, redis.call('HGET', key, 'm')
+    if meta and string.byte(meta) > FORMAT then
+        error('NEWFORMAT a newer holdfast wrote this')
+    end
+    session = meta and decode_meta(meta)
+    active = session and session.state == ACTIVE
 end
-local session = meta and decode_meta(meta)
-local active = session and session.state == ACTIVE
 
 -- Restarts the idle timer, and returns the time left or -1.
 local function touch(s)

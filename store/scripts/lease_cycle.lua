@@ -1,0 +1,84 @@
+-- Acquires and releases, as many as an instance has at hand. Running a script and opening a name
+-- cost more than either operation, so they are shared.
+--
+-- ARGV     for each operation the name, and then: a request and its options (see acquire.lua); or
+--          a lease id and ''
+-- Returns  for each: the fence of a free lock; the ticket of a released solo lock of this instance;
+--          or a verdict, which for a release is ok or not_held
+--#include bucket
+local count, replies, left = #KEYS / 2, {}, nil
+
+-- Why nothing can be acquired. This write changes nothing, but a full server refuses it.
+local refusal = grace and redis.error_reply('GRACE nothing is granted yet')
+    or redis.pcall('ZADD', KEYS[2], 'NX', '0', '')
+refusal = type(refusal) == 'table' and refusal
+
+local function acquire_free(leases, name, request)
+    local stored = redis.call('HMGET', leases, '#', name)
+    if stored[1] and not stored[2] then
+        local format, counter, restored = struct.unpack(COUNTERS, stored[1])
+        local fence, ttl = fence_after(counter, restored), struct.unpack('>d', request, 9)
+        return format == FORMAT and redis.call('HSET', leases,
+            '#', struct.pack(COUNTERS, FORMAT, fence, restored),
+            name, struct.pack(RECORD, HELD, 0, now + ttl, fence, now, now, me) .. request) and fence
+    end
+end
+
+local function release_solo(leases, name, id)
+    local header = redis.call('HGET', leases, name)
+    if header and string.byte(header) == HELD then
+        local _, _, expires, _, _, _, instance, ticket, _, held = struct.unpack(RECORD_TO_ID, header)
+        return held == id and instance == me and expires > now and redis.call('HDEL', leases, name)
+            and ticket
+    end
+end
+
+-- Operations that need the engine are left for later, by name, in the order that they came.
+for i = 1, count do
+    local name, subject, acquires = ARGV[3 * i - 2], ARGV[3 * i - 1], ARGV[3 * i] ~= ''
+    local reply = acquires and refusal
+    if not reply and string.byte(name) == LOCK and not (left and left[name]) then
+        reply = (acquires and acquire_free or release_solo)(KEYS[2 * i - 1], name, subject)
+    end
+    replies[i] = reply or false
+    if not reply then
+        left = left or {}
+        local group = left[name]
+        if group then
+            group[#group + 1] = i
+        else
+            left[name], left[#left + 1] = { i }, name
+        end
+    end
+end
+if not left then
+    return replies
+end
+
+--#include commit
+--#include acquire
+--#include release
+local MOST_DECODED = 400 -- beyond this many records, the remaining names wait for another call
+
+local function run(group)
+    open(KEYS[2 * group[1] - 1], KEYS[2 * group[1]], ARGV[3 * group[1] - 2])
+    for _, i in ipairs(group) do
+        replies[i] = ARGV[3 * i] == '' and release(ARGV[3 * i - 1])
+    end
+    settle()
+    for _, i in ipairs(group) do
+        if ARGV[3 * i] ~= '' then
+            replies[i] = answer(acquire(ARGV[3 * i - 1], ARGV[3 * i]))
+        else
+            replies[i] = replies[i] and answer('ok') or answer_missing(retried and 'ok' or 'not_held')
+        end
+    end
+    save(confirmed)
+end
+
+for _, name in ipairs(left) do
+    if decoded < MOST_DECODED then
+        run(left[name])
+    end
+end
+return replies
