@@ -27,7 +27,7 @@ struct exchange {
     bool lingering, suspended;
     bool busy;
     bool is_stream;
-    bool heard;                    /* some of a stream has been written */
+    bool heard;                    /* the client may have the reply, or a stream's first line */
     bool undeliverable;            /* the reply is a grant, and the client is gone */
     struct MHD_Response *response; /* built, but not yet taken by libmicrohttpd */
     int64_t bytes_in_hand;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "routes/reply.h"
+#include "routes/table.h"
 
 #include <netinet/tcp.h>
 
@@ -27,6 +28,8 @@ void response_offer(struct exchange *exchange)
                            exchange->response) == MHD_YES) {
         MHD_destroy_response(exchange->response);
         exchange->response = NULL;
+        /* libmicrohttpd may report an error for a reply that it has written in full. */
+        exchange->heard = !exchange->is_stream;
         shard_owe_runs(exchange->peer->shard, 2);
     }
 }
@@ -68,11 +71,12 @@ static void send_reply(struct request *request)
     struct exchange *exchange = exchange_of(request);
     struct buffer *body = &request->reply.body;
     if (exchange->connection) {
-        /* A change has been made by now, and must be reported; a read can be refused. */
-        if (!exchange_hold_bytes(exchange, body->size) && strcmp(request->method, "GET") == 0) {
+        if (!exchange_hold_bytes(exchange, body->size)) {
+            bool read = strcmp(request->route->method, "GET") == 0;
             buffer_free(body);
             request->reply.status = 0;
-            reply_problem(request, (struct status){OUTCOME_OVERLOADED, RESPONSE_TOO_MANY_BODIES});
+            reply_problem(request, (struct status){read ? OUTCOME_OVERLOADED : OUTCOME_UNKNOWN,
+                                                   RESPONSE_TOO_MANY_BODIES});
             return;
         }
         exchange->state = EXCHANGE_ANSWERED;
