@@ -80,7 +80,8 @@ bool json_reader_value(struct json_reader *reader, struct slice *bytes, json_t *
     if (!parsed) {
         /* The position is just past the byte at fault. */
         reader->rest = slice_skip(reader->rest, size && size <= reader->rest.size ? size - 1 : 0);
-        return fail(reader, error.text);
+        bool bad_bytes = json_error_code(&error) == json_error_invalid_utf8;
+        return fail(reader, bad_bytes ? "it is not UTF-8; save or send it as UTF-8" : error.text);
     }
     if (bytes) {
         *bytes = slice_make(reader->rest.bytes, size);

@@ -25,7 +25,7 @@ void operations_health(struct request *request, struct options *options)
 void operations_ready(struct request *request, struct options *options)
 {
     (void)options;
-    const struct store *store = request->settings->store;
+    struct store *store = request->settings->store;
     struct buffer why = {0};
     if (store_is_ready(store, &why)) {
         buffer_format(&request->reply.body, "{\"status\":\"ready\",\"redis\":\"%s\"",

@@ -34,16 +34,15 @@ struct service {
     struct listener listener;
     struct event signals[COUNT_OF(stop_signals)];
     struct timer check;
-    bool was_ready;
     int64_t drain_started_ms;
     int exit_status;
 };
 
 /* Before the first success it is a mistake to report. Later it may be an operator's, and pass. */
-static void refused_cb(void *context, const char *why)
+static void refused_cb(void *context, const char *why, bool was_ever_ready)
 {
     struct service *service = context;
-    if (service->was_ready) {
+    if (was_ever_ready) {
         log_error("redis_refused", "reason", why);
     } else if (service->exit_status == EXIT_SUCCESS) {
         log_error("refused", "reason", why);
@@ -56,9 +55,9 @@ static void check_ready_cb(struct timer *timer)
 {
     struct service *service = CONTAINER_OF(timer, struct service, check);
     struct buffer why = {0};
-    service->was_ready = store_is_ready(service->store, &why);
+    bool ready = store_is_ready(service->store, &why);
     buffer_free(&why);
-    if (service->was_ready) {
+    if (ready) {
         log_info("ready", "topology", store_topology_name(service->store));
     } else {
         timer_start(timer, CHECK_MS);

@@ -27,7 +27,7 @@ struct store {
     struct timer format_check;
     bool format_known;
     char *format_fault; /* or NULL */
-    bool draining;
+    bool was_ever_ready, draining;
 };
 
 static inline struct redis *store_redis(const struct store *store)

@@ -31,7 +31,7 @@ static void format_checked_cb(void *context, const struct call_result *result)
             "The data under the key prefix \"%s\" is in format %lld, from a newer holdfast. This "
             "one knows format %lld: upgrade it.",
             store->settings->redis.key_prefix, stored, own);
-        store->refused(store->context, store->format_fault);
+        store->refused(store->context, store->format_fault, store->was_ever_ready);
     }
 }
 
@@ -64,7 +64,7 @@ static void resubscribed_cb(void *context)
 static void refused_cb(void *context, const char *why)
 {
     struct store *store = context;
-    store->refused(store->context, why);
+    store->refused(store->context, why, store->was_ever_ready);
 }
 
 static bool add_server(struct store *store, const char *url, const struct redis_settings *settings,
@@ -123,7 +123,7 @@ struct store *store_open(const struct store_settings *settings, store_refused_cb
     return store;
 }
 
-bool store_is_ready(const struct store *store, struct buffer *why)
+bool store_is_ready(struct store *store, struct buffer *why)
 {
     if (store->draining) {
         buffer_add_text(why, "The service is stopping.");
@@ -145,6 +145,7 @@ bool store_is_ready(const struct store *store, struct buffer *why)
         buffer_format(why, "Only %zu of the %zu RedLock servers are ready.", ready, count);
         return false;
     }
+    store->was_ever_ready = true;
     return true;
 }
 

@@ -14,7 +14,7 @@
 struct store;
 
 /* Redis cannot be used until someone changes its settings or ours. The store keeps trying. */
-typedef void store_refused_cb(void *context, const char *why);
+typedef void store_refused_cb(void *context, const char *why, bool was_ever_ready);
 
 /* For operations that have no result beyond how they ended and, for some, a count. */
 typedef void store_done_cb(void *context, struct status status, int64_t count);
@@ -33,7 +33,7 @@ struct store *store_open(const struct store_settings *settings, store_refused_cb
                          void *context, struct buffer *error);
 
 /* Whether it can grant now. If not, adds the reason to `why`. */
-bool store_is_ready(const struct store *store, struct buffer *why);
+bool store_is_ready(struct store *store, struct buffer *why);
 
 const char *store_topology_name(const struct store *store);
 

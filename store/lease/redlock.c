@@ -30,6 +30,7 @@ struct ballot {
     int64_t started_ms;
     size_t count, majority, cast, outstanding;
     bool reported;
+    bool in_doubt; /* some server may have run the script without saying so */
 
     /* Acquiring. */
     struct redlock_claim claim; /* its id is a copy */
@@ -42,10 +43,6 @@ struct ballot {
 
 static struct ledger_script refence_script = {
     .script = {.file = "lease_refence.lua", .flags = SCRIPT_IDEMPOTENT | SCRIPT_URGENT}};
-
-static const struct verdict no_majority = {
-    .word = WORD_PROBLEM,
-    .status = {OUTCOME_UNAVAILABLE, "No majority of the RedLock servers answered."}};
 
 static struct ballot *ballot_new(struct store *store, const struct ledger_op *op, verdict_cb *done,
                                  void *context)
@@ -93,6 +90,14 @@ static void record(struct vote *vote, const struct verdict *verdict)
     vote->verdict.payload.bytes = slice_dup(verdict->payload);
     vote->verdict.status.detail = NULL;
     vote->ballot->cast++;
+    vote->ballot->in_doubt |= verdict->status.outcome == OUTCOME_UNKNOWN;
+}
+
+static struct verdict no_majority(bool may_have_changed)
+{
+    return (struct verdict){.word = WORD_PROBLEM,
+                            .status = {may_have_changed ? OUTCOME_UNKNOWN : OUTCOME_UNAVAILABLE,
+                                       "No majority of the RedLock servers answered."}};
 }
 
 static void report(struct ballot *ballot, struct verdict verdict, int64_t wake_ms)
@@ -150,7 +155,8 @@ static struct verdict best_effort(const struct ballot *ballot)
 {
     size_t answers = count_where(ballot, is_answer);
     size_t refusals = answers - count_where(ballot, is_grant);
-    struct verdict best = no_majority;
+    bool changes = !(ballot->script->script.flags & (SCRIPT_HARMLESS | SCRIPT_READS));
+    struct verdict best = no_majority(changes && (answers || ballot->in_doubt));
     size_t best_score = 0;
     for (size_t i = 0; i < ballot->count; i++) {
         const struct vote *vote = &ballot->votes[i];
@@ -164,9 +170,6 @@ static struct verdict best_effort(const struct ballot *ballot)
             best = *verdict;
             best_score = score;
         }
-    }
-    if (best_score == 0 && answers && !(ballot->script->script.flags & SCRIPT_HARMLESS)) {
-        best.status.outcome = OUTCOME_UNKNOWN;
     }
     return best;
 }
@@ -245,7 +248,7 @@ static void check_refenced(struct ballot *ballot)
     if (ballot->refenced >= ballot->majority) {
         report(ballot, ballot->grant, 0);
     } else if (!ballot->failed && ballot->unrefenced > ballot->count - ballot->majority) {
-        give_back(ballot, no_majority);
+        give_back(ballot, no_majority(true));
     }
 }
 
@@ -281,7 +284,7 @@ static struct verdict agree_on_grant(const struct ballot *ballot)
 static struct verdict agree_on_refusal(const struct ballot *ballot)
 {
     if (count_where(ballot, is_answer) < ballot->majority) {
-        return no_majority;
+        return no_majority(ballot->in_doubt);
     }
     for (size_t i = 0; i < ballot->count; i++) {
         const struct verdict *verdict = &ballot->votes[i].verdict;

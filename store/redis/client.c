@@ -11,7 +11,9 @@
 #include <stdlib.h>
 
 enum {
-    TICK_MS = 100
+    TICK_MS = 100,
+    /* A Redis that was started with the service gets this long before it is logged as missing. */
+    START_MS = 500,
 };
 
 void client_review_soon(struct redis *redis)
@@ -31,14 +33,15 @@ static void report_refusal(struct redis *redis, const char *server, const char *
     redis->refusal = refusal;
 }
 
-void client_note_trouble(struct redis *redis, const char *server, char **trouble, const char *why,
-                         bool refusal)
+void client_note_trouble(struct redis *redis, const char *server, struct trouble *trouble,
+                         const char *why, bool refusal)
 {
-    if (!*trouble) {
+    if (!trouble->logged && (redis->has_served || clock_now_ms() - redis->opened_ms > START_MS)) {
+        trouble->logged = true;
         log_warn("redis_disconnected", "server", server, "reason", why);
     }
-    free(*trouble);
-    *trouble = memory_strdup(why);
+    free(trouble->why);
+    trouble->why = memory_strdup(why);
     if (refusal) {
         report_refusal(redis, server, why);
     }
@@ -48,7 +51,7 @@ void client_note_trouble(struct redis *redis, const char *server, char **trouble
 static const char *why_unusable(const struct node *node)
 {
     if (!node_is_connected(node)) {
-        return node->trouble ? node->trouble : "still connecting";
+        return trouble_reason(&node->trouble);
     }
     if (node_refusal(node)) {
         return node_refusal(node);
@@ -146,7 +149,8 @@ static void tick_cb(struct timer *timer)
     redis->topology->tick(redis->topology, now_ms, stalled);
     struct node *node = NULL;
     TAILQ_FOREACH (node, &redis->nodes, entry) {
-        bool unsettled = node->role == NODE_PRIMARY && why_unusable(node);
+        bool unsettled =
+            node->role == NODE_PRIMARY && (why_unusable(node) || node->excuses_replicas);
         node_probe(node, now_ms, unsettled ? 0 : redis->settings->ping_interval_ms);
     }
     timer_start(timer, TICK_MS);
@@ -160,6 +164,7 @@ struct redis *redis_open(const struct redis_options *options, struct buffer *err
         goto fail;
     }
     redis->options = *options;
+    redis->opened_ms = clock_now_ms();
     redis->settings = settings;
     redis->login = (struct login){
         .settings = settings,

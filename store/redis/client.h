@@ -13,6 +13,7 @@ struct redis {
     struct topology *topology;
     TAILQ_HEAD(, node) nodes;
     char served_by[BUCKET_COUNT][INFO_ID_SIZE]; /* the run_id that last had each bucket */
+    int64_t opened_ms;
     bool has_served;
     bool closing;
     char *refusal; /* the last one reported */
@@ -27,9 +28,9 @@ struct redis {
 /* Has the topology and all that follows from it looked at again, in this turn of the loop. */
 void client_review_soon(struct redis *redis);
 
-/* Records in `*trouble` why a server is not connected, and logs it if that is news. */
-void client_note_trouble(struct redis *redis, const char *server, char **trouble, const char *why,
-                         bool refusal);
+/* Records in `trouble` why a server is not connected, and logs it if that is news. */
+void client_note_trouble(struct redis *redis, const char *server, struct trouble *trouble,
+                         const char *why, bool refusal);
 
 /* The slot's primary if it can be used now. Otherwise NULL, with the reason if `why` is given. */
 struct node *client_usable_primary(const struct redis *redis, int slot, struct buffer *why);

@@ -214,7 +214,7 @@ static bool has_primary_down(const struct cluster *cluster)
 {
     const struct node *node = NULL;
     TAILQ_FOREACH (node, &cluster->redis->nodes, entry) {
-        if (node->role == NODE_PRIMARY && node->trouble) {
+        if (node->role == NODE_PRIMARY && node->trouble.why) {
             return true;
         }
     }
@@ -261,7 +261,7 @@ static void tick(struct topology *topology, int64_t now_ms, bool stalled)
         /* If it was the only primary, only its replicas can say who took over. */
         struct node *node = NULL;
         TAILQ_FOREACH (node, &cluster->redis->nodes, entry) {
-            if (node->follows && node->follows->trouble) {
+            if (node->follows && node->follows->trouble.why) {
                 node_connect(node);
             }
         }

@@ -58,6 +58,7 @@ void confirm_count_replicas(struct node *node)
     /* Behind address translation the two views name one replica differently. */
     int64_t most = known > attached ? known : attached;
     node->required_acks = required < most ? required : most;
+    node->excuses_replicas = required < known;
     if (node->redis->settings->replica_acks != REDIS_ACKS_EVERY_LIVE) {
         node->required_acks = node->redis->settings->replica_acks;
     }

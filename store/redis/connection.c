@@ -119,6 +119,7 @@ static bool login_step_failed(struct connection *connection, const redisReply *r
                    slice_starts_with(reply_text(reply), "BUSY");
     /* Redis quotes the arguments of a command that it does not know, and one may be a password. */
     int shown = (int)strcspn(reply->str, "'`");
+    shown -= shown && reply->str[shown - 1] == '.';
     char why[256];
     if (slice_starts_with(reply_text(reply), "NOAUTH")) {
         snprintf(why, sizeof why, "it needs a password, and none was given");

@@ -70,8 +70,7 @@ static void lane_ready_cb(struct connection *connection, struct slice info)
     }
     if (lane == node->lanes) {
         node->tried = true;
-        free(node->trouble);
-        node->trouble = NULL;
+        trouble_clear(&node->trouble);
         log_info("redis_connected", "server", node->name);
     }
 }
@@ -153,7 +152,7 @@ void node_free(struct node *node)
     TAILQ_REMOVE(&node->redis->nodes, node, entry);
     info_free(&node->info);
     free(node->lanes);
-    free(node->trouble);
+    trouble_clear(&node->trouble);
     free(node->name);
     free(node);
 }

@@ -6,9 +6,27 @@
 #include "store/redis/info.h"
 #include "store/redis/slots.h"
 
+#include <stdlib.h>
 #include <sys/queue.h>
 
 TAILQ_HEAD(call_list, call);
+
+/* Why a server is not connected. */
+struct trouble {
+    char *why; /* NULL if it is, or has not been tried yet */
+    bool logged;
+};
+
+static inline const char *trouble_reason(const struct trouble *trouble)
+{
+    return trouble->why ? trouble->why : "still connecting";
+}
+
+static inline void trouble_clear(struct trouble *trouble)
+{
+    free(trouble->why);
+    *trouble = (struct trouble){0};
+}
 
 /* A connection that carries script calls. */
 struct lane {
@@ -39,8 +57,8 @@ struct node {
     bool probing;
     int64_t clock_offset_ms; /* its clock is at least this far ahead of clock_now_ms() */
     int64_t grace_ends_ms;
-    bool tried;    /* an attempt to connect has ended, either way */
-    char *trouble; /* why it is not connected, or NULL */
+    bool tried; /* an attempt to connect has ended, either way */
+    struct trouble trouble;
 
     /* Set by the topology. */
     enum {
@@ -57,6 +75,7 @@ struct node {
     bool behind; /* a replica that is known to have missed confirmed writes */
     bool was_primary;
     int64_t required_acks;
+    bool excuses_replicas; /* so it is watched closely, for their return */
 
     struct connection subscriber;
     bool subscribed[BUCKET_COUNT];

@@ -22,7 +22,7 @@ struct watcher {
     struct connection connection;
     struct sentinels *sentinels;
     char *name;
-    char *trouble;
+    struct trouble trouble;
     bool polling;
     redisReply *next_replicas; /* the parts of the answer that is arriving */
     int64_t next_epoch;
@@ -85,8 +85,7 @@ static bool address_cb(void *context, redisReply *reply)
         freeReplyObject(watcher->replicas);
         watcher->replicas = watcher->next_replicas;
         watcher->next_replicas = NULL;
-        free(watcher->trouble);
-        watcher->trouble = NULL;
+        trouble_clear(&watcher->trouble);
         client_review_soon(redis);
     } else if (reply) {
         client_note_trouble(redis, watcher->name, &watcher->trouble,
@@ -148,6 +147,7 @@ static void take_replicas(struct sentinels *sentinels, const struct watcher *wat
             node->role = NODE_REPLICA;
             node->follows = sentinels->primary;
             node->live |= reachable || !majority;
+            node->deposed &= !(reachable && slice_is(property(server, "master-link-status"), "ok"));
         }
     }
 }
@@ -211,7 +211,7 @@ static void explain(const struct topology *topology, struct buffer *why)
 {
     const struct watcher *first = CONTAINER_OF(topology, struct sentinels, topology)->watchers;
     buffer_format(why, "No Sentinel has named a primary yet (%s: %s).", first->name,
-                  first->trouble ? first->trouble : "still connecting");
+                  trouble_reason(&first->trouble));
 }
 
 static void tick(struct topology *topology, int64_t now_ms, bool stalled)
@@ -234,7 +234,7 @@ static void free_sentinels(struct topology *topology)
         connection_stop(&watcher->connection);
         freeReplyObject(watcher->next_replicas);
         freeReplyObject(watcher->replicas);
-        free(watcher->trouble);
+        trouble_clear(&watcher->trouble);
         free(watcher->name);
     }
     free(sentinels);

@@ -62,16 +62,26 @@ SSL *tls_session_new(SSL_CTX *context, int fd, const char *host)
     return session;
 }
 
+static const char *advice(long verdict)
+{
+    switch (verdict) {
+    case X509_V_ERR_HOSTNAME_MISMATCH:
+    case X509_V_ERR_IP_ADDRESS_MISMATCH:
+        return "use a host name that the certificate lists";
+    case X509_V_ERR_CERT_NOT_YET_VALID:
+    case X509_V_ERR_CERT_HAS_EXPIRED:
+        return "renew it, or correct this machine's clock";
+    default:
+        return "give the CA that signed it with --redis-ca";
+    }
+}
+
 bool tls_describe_failure(SSL *session, struct buffer *why)
 {
     long verdict = SSL_get_verify_result(session);
     if (verdict != X509_V_OK) {
-        bool name =
-            verdict == X509_V_ERR_HOSTNAME_MISMATCH || verdict == X509_V_ERR_IP_ADDRESS_MISMATCH;
         buffer_format(why, "its TLS certificate was refused (%s); %s",
-                      X509_verify_cert_error_string(verdict),
-                      name ? "use a host name that the certificate lists"
-                           : "give the CA that signed it with --redis-ca");
+                      X509_verify_cert_error_string(verdict), advice(verdict));
         ERR_clear_error();
         return true;
     }

@@ -79,7 +79,9 @@ local function put(r)
     end
     if is_lock and (r.state == HELD or r.state == OFFERED) then
         lock.shared = r.mode == SHARED and 1 or 0
-        local reenterable = r.state == HELD and r.mode ~= SHARED and r.caller ~= ''
+    end
+    if is_lock and r.state == HELD then
+        local reenterable = r.mode ~= SHARED and r.caller ~= ''
         lock.owner = reenterable and struct.pack('>dc0', r.order, r.caller) or ''
     end
 end
