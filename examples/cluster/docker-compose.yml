@@ -4,7 +4,7 @@ x-redis: &redis
   image: redis:7.2-alpine
   command: >-
     redis-server --cluster-enabled yes --cluster-node-timeout 3000
-    --appendonly yes --appendfsync always
+    --appendonly yes --appendfsync always --repl-diskless-sync-delay 0
   healthcheck:
     test: ["CMD-SHELL", "redis-cli ping | grep -q PONG"]
     interval: 1s

@@ -10,7 +10,7 @@ x-redis: &redis
   restart: unless-stopped
 
 x-data: &data
-  FLAGS: --appendonly yes --appendfsync always
+  FLAGS: --appendonly yes --appendfsync always --repl-diskless-sync-delay 0
 
 x-replica: &replica
   <<: *redis

@@ -93,7 +93,8 @@ static void drop_replies(struct schedule *schedule)
         struct proxy *proxy =
             any_node(schedule, redlock && i % 2 ? NODE_REDLOCK : NODE_PRIMARY, -1)->proxy;
         int before = proxy_dropped_replies(proxy);
-        proxy_drop_reply(proxy, "EVAL");
+        /* Under TLS the proxy cannot tell commands apart, and any will do. */
+        proxy_drop_reply(proxy, schedule->deployment->options.tls ? "" : "EVAL");
         WAIT_UNTIL(proxy_dropped_replies(proxy) > before);
     }
 }
