@@ -8,6 +8,8 @@ from ..lab import Lab, descriptor_limit
 from ..redis import SLOWLOG_FLOOR_US, Redis, start_redis
 from ..server import Server
 
+# Just under the share of its connections that holdfast gives to waiters and streams.
+WAITING_SHARE = 0.85
 MAX_SCRIPT_MS = 10
 OVER_THE_LIMIT = " OVER"
 
@@ -24,9 +26,9 @@ class Survey:
         redis.watch_scripts()
         return server, redis
 
-    def connection_counts(self, usual: int) -> list[int]:
-        """At each scale, as far as descriptors and loopback ports allow."""
-        most = min(descriptor_limit() - 1000, 25_000)
+    def connection_counts(self, usual: int, share: float = WAITING_SHARE) -> list[int]:
+        """At each scale, as far as loopback ports and this share of the descriptors allow."""
+        most = min(round(descriptor_limit() * share), 25_000)
         return sorted({min(usual * scale, most) for scale in self.scales})
 
 

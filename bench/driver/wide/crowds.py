@@ -125,10 +125,10 @@ def _after_locks_expire(server: Server, count: int) -> str:
 
 def _after_awaited_locks_expire(server: Server, count: int) -> str:
     """Each client takes a lock and then queues behind itself."""
-    ttl_seconds, leases = 3, f"POST /v1/locks/{fresh_name()}${{client}}/leases"
+    ttl_seconds, leases = 2, f"POST /v1/locks/{fresh_name()}${{client}}/leases"
     take, await_it = Step(f"{leases}?ttl={ttl_seconds}", 201), Step(f"{leases}?wait=15", 201)
-    sample = Plan((take,), (await_it,), count).repeat([server], count)
-    return report.duration(max(0, count / sample.cycles.rate - ttl_seconds) * 1e6)
+    sample = Plan(HELLO, (take, await_it), count).repeat([server], count)
+    return report.duration((count / sample.cycles.rate - ttl_seconds) * 1e6)
 
 
 def expiry(survey: Survey) -> str:
@@ -138,7 +138,7 @@ def expiry(survey: Survey) -> str:
         ("locks", "to list none", _after_locks_expire, counts),
         (
             "locks with a waiter each",
-            "from last expiry to last grant",
+            "beyond the ttl, to take and hand over all",
             _after_awaited_locks_expire,
             survey.connection_counts(10_000),
         ),

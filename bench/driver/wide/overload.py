@@ -67,7 +67,7 @@ def _flood_row(survey: Survey, what: str, plan: Plan, *flags: object) -> list[st
 
 
 def overload(survey: Survey) -> str:
-    counts, bound = survey.connection_counts(2000), ("--redis-max-pending", 64)
+    counts, bound = survey.connection_counts(2000, share=0.95), ("--redis-max-pending", 64)
     rows = [
         *(_flood_row(survey, "leases, 64 pending", _lease_flood(n), *bound) for n in counts),
         _flood_row(survey, "leases, defaults", _lease_flood(counts[-1])),
