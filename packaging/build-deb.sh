@@ -21,7 +21,7 @@ END
 # The calling make's variables are not meant for this build.
 (cd "$work/source" && env -u MAKEFLAGS -u MAKELEVEL -u BUILD -u CFLAGS \
     DEB_BUILD_OPTIONS=noautodbgsym dpkg-buildpackage --build=binary --no-sign) >"$work/log" 2>&1 || {
-    cat "$work/log" >&2
+    tail -n 40 "$work/log" >&2
     exit 1
 }
 mv "$work"/holdfast_*.deb "$output"
