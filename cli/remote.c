@@ -6,6 +6,7 @@
 #include "cli/grid.h"
 
 #include <arpa/inet.h>
+#include <openssl/crypto.h>
 #include <stdlib.h>
 #include <sysexits.h>
 
@@ -163,14 +164,27 @@ static void set_route(const struct remote *remote, CURL *easy)
     }
 }
 
+static void start_libcurl(struct remote *remote)
+{
+    /* libcurl always sets OpenSSL up, which is a tenth of a short run. Here TLS cannot occur. */
+    if (remote->local && slice_starts_with(slice_of(remote->base_url), "http:")) {
+        OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_LOAD_CRYPTO_STRINGS |
+                                OPENSSL_INIT_NO_ADD_ALL_CIPHERS | OPENSSL_INIT_NO_ADD_ALL_DIGESTS |
+                                OPENSSL_INIT_NO_ATEXIT,
+                            NULL);
+    }
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    remote->multi = memory_check(curl_multi_init());
+}
+
 void remote_start(struct remote *remote, struct remote_call *call, const char *method,
                   const char *path, int64_t limit_ms)
 {
     remote_end(remote, call);
-    CURL *easy = call->easy = memory_check(curl_easy_init());
     if (!remote->multi) {
-        remote->multi = memory_check(curl_multi_init());
+        start_libcurl(remote);
     }
+    CURL *easy = call->easy = memory_check(curl_easy_init());
     char *url = memory_format("%s%s", remote->base_url, path);
     curl_easy_setopt(easy, CURLOPT_URL, url);
     free(url);
