@@ -124,3 +124,14 @@ TEST(a_plain_lease_can_be_handed_to_the_watchdog)
     release(one, lease);
     expect_not_held(POST(one, textf("%s?hold", lease.renew_path)));
 }
+
+TEST(a_break_is_not_missed_while_the_instance_is_resubscribing)
+{
+    struct http_call *stream = HOLD(two, LOCK, "hold&ttl=1h");
+    const char *path = textf(LOCK "/holders/%" PRId64, held(stream).fence);
+    child_pause(two->child);
+    deployment_command_all(api_redis, "CLIENT KILL TYPE pubsub");
+    expect_status(DELETE(one, path), 204);
+    child_resume(two->child);
+    expect_json(last_event(stream), "{'event':'lost'}");
+}
