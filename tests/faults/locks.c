@@ -24,6 +24,13 @@ struct held take_lock(struct instance *instance, const char *name)
     return held_from(try_lock(instance, name, "ttl=1h&wait=20s"));
 }
 
+struct held await_grant(struct instance *instance, const char *name)
+{
+    struct http_call *call;
+    WAIT_UNTIL((call = try_lock(instance, name, "ttl=1h"))->status == 201);
+    return held_from(call);
+}
+
 void expect_renewed(struct instance *instance, struct held lock)
 {
     json_t *lease =

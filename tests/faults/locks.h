@@ -19,6 +19,9 @@ struct held held_from(struct http_call *call);
 /* For an hour, so that no test sees it expire. */
 struct held take_lock(struct instance *instance, const char *name);
 
+/* The same, but asks again after any refusal. */
+struct held await_grant(struct instance *instance, const char *name);
+
 void expect_renewed(struct instance *instance, struct held lock);
 void expect_released(struct instance *instance, struct held lock);
 void expect_locked(struct instance *instance, const char *name);

@@ -140,13 +140,23 @@ static void fail_over(struct schedule *schedule)
     deployment_fail_over(schedule->deployment, any_primary(schedule));
 }
 
-/* It has no data on disk, so it must stay down until it has been replaced. */
+/*
+ * It has no data on disk, so it must stay down until it has been replaced. An instance may die with
+ * it, and so cannot put back a lease that the replicas lack.
+ */
 static void kill_and_replace(struct schedule *schedule, struct node *primary)
 {
+    struct instance *instance = dice_one_in(&schedule->dice, 2) ? any_instance(schedule) : NULL;
+    if (instance) {
+        instance_kill(instance);
+    }
     child_kill(primary->redis->child);
     deployment_replace(schedule->deployment, primary, 0);
     outage(schedule);
     deployment_restart(schedule->deployment, primary);
+    if (instance) {
+        instance_restart(instance);
+    }
 }
 
 static void crash_primary(struct schedule *schedule)
@@ -182,6 +192,9 @@ void schedule_split_brain(struct schedule *schedule, void (*meanwhile)(void *), 
     uint32_t side = primary->party | deployment_party(deployment, any_instance(schedule));
     if (deployment->options.replicas > 1 && dice_one_in(&schedule->dice, 2)) {
         side |= any_node(schedule, NODE_REPLICA, primary->shard)->party;
+    }
+    if (deployment->topology == TOPOLOGY_SENTINEL && dice_one_in(&schedule->dice, 2)) {
+        side |= any_node(schedule, NODE_SENTINEL, -1)->party;
     }
     deployment_partition(deployment, side, any_breakage(schedule));
     deployment_replace(deployment, primary, side);

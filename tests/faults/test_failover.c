@@ -15,11 +15,6 @@ static struct node *primary_of_lock(struct deployment *deployment, struct instan
     return primary;
 }
 
-static void await_grant(struct instance *instance, const char *name)
-{
-    WAIT_UNTIL(try_lock(instance, name, "ttl=1h")->status == 201);
-}
-
 TEST(locks_queues_and_sessions_survive_the_crash_of_a_primary, .rounds = COUNT_OF(replicated))
 {
     struct deployment *deployment = DEPLOYMENT_START(.topology = replicated[_i], .faults = true);
@@ -56,23 +51,29 @@ TEST(a_planned_failover_fails_no_call_on_a_lock, .rounds = COUNT_OF(replicated))
     ck_assert_int_gt(take_lock(instance, "job").fence, lock.fence);
 }
 
-/* The stale instance reaches only the old primary's side, and the other only the rest. */
+/* One instance reaches only the new primary's side, and the others only the old one's. */
 static void expect_one_side_grants(struct deployment *deployment, bool keeps_replica,
-                                   enum link_state breakage, const char *stale_acks)
+                                   const char *stale_acks)
 {
-    struct instance *stale = deployment_add_instance(
-        deployment, ARGS("--redis-timeout", "1s", "--replica-acks", stale_acks));
-    struct instance *fresh = deployment_add_instance(
-        deployment, ARGS("--redis-timeout", "1s", "--redis-connect-timeout", "500ms"));
+    const char *const *stale_flags = ARGS("--redis-timeout", "1s", "--replica-acks", stale_acks);
+    struct instance *stale = deployment_add_instance(deployment, stale_flags);
+    struct instance *fresh = deployment_add_instance(deployment, ARGS("--redis-timeout", "1s"));
     struct node *primary = primary_of_lock(deployment, fresh, "job");
-    uint32_t side = primary->party | deployment_party(deployment, stale);
+    uint32_t side =
+        primary->party | (DEPLOYMENT_ALL_INSTANCES & ~deployment_party(deployment, fresh));
     side |= keeps_replica ? deployment_node(deployment, NODE_REPLICA, primary->shard, 0)->party : 0;
+    if (deployment->topology == TOPOLOGY_SENTINEL) {
+        side |= deployment_node(deployment, NODE_SENTINEL, -1, 0)->party;
+    }
 
-    deployment_partition(deployment, side, breakage);
+    deployment_partition(deployment, side, LINK_CUT);
     expect_status(try_lock(stale, "job", "ttl=1h"), 503);
     deployment_replace(deployment, primary, side);
     await_grant(fresh, "job");
     expect_status(try_lock(stale, "job", "ttl=1h"), 503);
+    struct instance *latecomer = deployment_launch_instance(deployment, stale_flags);
+    WAIT_UNTIL(strstr(instance_log(latecomer), "listening"));
+    expect_status(try_lock(latecomer, "job", "ttl=1h"), 503);
 
     deployment_repoint_replicas(deployment);
     deployment_open_links(deployment);
@@ -84,20 +85,19 @@ static void expect_one_side_grants(struct deployment *deployment, bool keeps_rep
 TEST(a_primary_that_is_cut_off_grants_nothing, .rounds = COUNT_OF(arbitrated))
 {
     expect_one_side_grants(DEPLOYMENT_START(.topology = arbitrated[_i], .faults = true), false,
-                           LINK_CUT, "all");
+                           "all");
 }
 
 TEST(a_primary_that_is_cut_off_with_one_replica_grants_nothing, .rounds = COUNT_OF(arbitrated))
 {
     expect_one_side_grants(
-        DEPLOYMENT_START(.topology = arbitrated[_i], .faults = true, .replicas = 2), true, LINK_CUT,
-        "all");
+        DEPLOYMENT_START(.topology = arbitrated[_i], .faults = true, .replicas = 2), true, "all");
 }
 
 TEST(without_an_arbiter_a_fixed_count_of_acks_stops_a_primary_that_is_cut_off, .rounds = 2)
 {
     expect_one_side_grants(DEPLOYMENT_START(.topology = TOPOLOGY_REPLICAS, .faults = true), _i == 1,
-                           LINK_CUT, "2");
+                           "2");
 }
 
 TEST(a_promotion_by_hand_is_followed_while_the_old_primary_still_runs)

@@ -64,11 +64,10 @@ TEST(lost_redlock_replies_are_unknown_and_leave_nothing_held)
     start(TOPOLOGY_REDLOCK, "5s");
     expect_problem(call_unheard("marked", "POST", acquire_path("marked", "ttl=1h"), NULL), 503,
                    "outcome_unknown");
-    instance_wait_ready(instance);
-    struct held lock = take_lock(instance, "marked");
-    expect_problem(call_unheard("marked", "DELETE", lock.path, NULL), 503, "outcome_unknown");
-    instance_wait_ready(instance);
-    take_lock(instance, "marked");
+    await_grant(instance, "marked");
+    struct held lock = await_grant(instance, "second");
+    expect_problem(call_unheard("second", "DELETE", lock.path, NULL), 503, "outcome_unknown");
+    await_grant(instance, "second");
 }
 
 static bool has_run_script_in_vain(const struct node *node)

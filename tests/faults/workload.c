@@ -36,6 +36,14 @@ static int send_once_cb(void *context, char *host, char *own_host, int port, int
     return client->sends++ ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
 }
 
+/* Connections end in a reset, which must not cost a client the grant that it has just read. */
+static int reset_on_close_cb(void *context, curl_socket_t connection, curlsocktype purpose)
+{
+    (void)context, (void)purpose;
+    setsockopt(connection, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
+    return CURL_SOCKOPT_OK;
+}
+
 /* Clients keep coming back to a home that fails, so both sides of a partition stay busy. */
 static int choose_instance(struct client *client)
 {
@@ -59,6 +67,7 @@ static long exchange(struct client *client, int instance, const struct client_re
     curl_easy_setopt(client->curl, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, request->body);
     curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(client->curl, CURLOPT_FORBID_REUSE, (long)dice_one_in(&client->dice, 20));
     client->sends = 0;
     client->reply.size = 0;
     buffer_extend(&client->reply, 0);
@@ -134,6 +143,7 @@ static void start_client(struct client *client)
     curl_easy_setopt(client->curl, CURLOPT_WRITEDATA, &client->reply);
     curl_easy_setopt(client->curl, CURLOPT_PREREQFUNCTION, send_once_cb);
     curl_easy_setopt(client->curl, CURLOPT_PREREQDATA, client);
+    curl_easy_setopt(client->curl, CURLOPT_SOCKOPTFUNCTION, reset_on_close_cb);
     require(pthread_create(&client->thread, NULL, client_thread, client) == 0, "no thread");
 }
 
