@@ -9,7 +9,7 @@ import sys
 from driver import report
 from driver.lab import BenchError, open_lab
 from driver.wide import breadth, crowds, overload, scaling, sizes
-from driver.wide.common import OVER_THE_LIMIT, Survey
+from driver.wide.common import FAILED, OVER_THE_LIMIT, Survey
 
 PARTS = {
     "endpoints": (breadth.endpoints, "every operation, on every deployment"),
@@ -46,12 +46,12 @@ def main() -> int:
             with open_lab() as lab:
                 text = PARTS[name][0](Survey(lab, options.seconds, scales))
         except (BenchError, OSError) as error:
-            report.progress(f"FAILED: {name}: {error}")
+            report.progress(f"{FAILED}: {name}: {error}")
             failed = True
             continue
         source = f"`{report.make_command('bench-wide', [name, *flags])}`, on {report.machine()}."
         report.publish(f"wide-{name}", f"{source}\n\n{text}", options.record)
-        failed |= OVER_THE_LIMIT in text
+        failed |= OVER_THE_LIMIT in text or FAILED in text
     return int(failed)
 
 

@@ -11,7 +11,8 @@ from ..server import Server
 # Just under the share of its connections that holdfast gives to waiters and streams.
 WAITING_SHARE = 0.85
 MAX_SCRIPT_MS = 10
-OVER_THE_LIMIT = " OVER"
+# Either of these in a table fails the run.
+OVER_THE_LIMIT, FAILED = " OVER", "FAILED"
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from .. import holdfast, report
 from ..holdfast import HELLO, bearer, compact, session_data
-from ..lab import MIB
+from ..lab import MIB, BenchError
 from ..load import Plan, Step
 from ..redis import Redis
-from .common import Survey
+from .common import FAILED, Survey
 
 STALL_MS, RUN_MS = 400, 100
 FLOOD_SECONDS = 3
@@ -50,11 +50,17 @@ def _body_flood(connections: int) -> Plan:
 
 def _flood_row(survey: Survey, what: str, plan: Plan, *flags: object) -> list[str]:
     server, redis = survey.start("--session-ttl", "1s", *flags)
-    with _stalling(redis):
-        sample = plan.measure([server], FLOOD_SECONDS)
-    peak = server.process.resident_bytes("VmHWM")
-    server.process.stop()
-    redis.process.stop()
+    try:
+        with _stalling(redis):
+            sample = plan.measure([server], FLOOD_SECONDS)
+    except BenchError as error:
+        report.progress(f"{FAILED}: {what}, {plan.connections:,} connections: {error}")
+        return [what, f"{plan.connections:,}", FAILED, "", "", "", ""]
+    else:
+        peak = server.process.resident_bytes("VmHWM")
+    finally:
+        server.process.stop()
+        redis.process.stop()
     return [
         what,
         f"{plan.connections:,}",
