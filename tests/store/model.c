@@ -122,27 +122,43 @@ static const char *acquire(struct model *model, const struct ask *ask)
     return with_fence(entry, joins ? "joined" : "granted");
 }
 
-void model_acquire(struct model *model, const struct ask *ask)
+static const char *release(struct model *model, int id)
 {
-    rules_begin(ask->instance);
-    rules_spare(ask->id);
-    /* A request that finds its lock idle counts as new, however often it was sent before. */
-    struct ask counted = *ask;
-    counted.resumed_from_ms *= model->count || model->name[0] != LEASE_LOCK;
-    rules_settle(model, false);
-    rules_finish(model, acquire(model, &counted));
+    struct entry *entry = model_find(model, id);
+    if (!entry || (entry->state == RECORD_HELD && !is_live(entry))) {
+        return "not_held";
+    }
+    end(model, entry, entry->state == RECORD_HELD ? "released" : "cancelled");
+    return "ok";
 }
 
-void model_release(struct model *model, int instance, int id)
+static void expect_answer(size_t index, const char *word)
 {
-    rules_begin(instance);
-    struct entry *entry = model_find(model, id);
-    bool found = entry && (entry->state != RECORD_HELD || is_live(entry));
-    if (found) {
-        end(model, entry, entry->state == RECORD_HELD ? "released" : "cancelled");
+    rig_expect(strcmp(rig.answers[index].word, word) == 0, "answer %zu is %s, not %s", index,
+               rig.answers[index].word, word);
+}
+
+void model_batch(struct model *model, const struct ask *asks, size_t count)
+{
+    rules_begin(asks->instance);
+    rules_spare(asks->releases ? 0 : asks->id);
+    bool was_idle_lock = model->count == 0 && model->name[0] == LEASE_LOCK;
+    for (size_t i = 0; i < count; i++) {
+        if (asks[i].releases) {
+            expect_answer(i, release(model, asks[i].id));
+        }
     }
     rules_settle(model, false);
-    rules_finish(model, found ? "ok" : "not_held");
+    for (size_t i = 0; i < count; i++) {
+        struct ask ask = asks[i];
+        /* A request that finds its lock idle counts as new, however often it was sent before. */
+        ask.resumed_from_ms *= !was_idle_lock;
+        rig.number = rig.answers[i].number;
+        if (!ask.releases) {
+            expect_answer(i, acquire(model, &ask));
+        }
+    }
+    rules_finish(model, rig.word);
 }
 
 static const char *renew(struct model *model, const struct ask *ask, int64_t watched_fence)

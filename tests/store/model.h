@@ -41,8 +41,8 @@ struct entry *model_find(struct model *model, int id);
 /* Whether the scripts may choose what becomes of this request. */
 bool model_is_unsure_of(const struct model *model, const struct entry *entry);
 
-void model_acquire(struct model *model, const struct ask *ask);
-void model_release(struct model *model, int instance, int id);
+/* Releases come first, then acquires in their order. */
+void model_batch(struct model *model, const struct ask *asks, size_t count);
 void model_renew(struct model *model, const struct ask *ask, int64_t watched_fence);
 void model_abandon(struct model *model, const struct ask *ask, bool even_adopted);
 /* Ends the leases with this fence, or of this caller. The other is 0. */

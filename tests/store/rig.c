@@ -20,7 +20,7 @@ static const char shim[] =
     "local real = redis\n"
     "local redis = setmetatable({\n"
     "  call = function(command, ...)\n"
-    "    if command == 'TIME' then return { KEYS[3], KEYS[4] } end\n"
+    "    if command == 'TIME' then return real.call('MGET', 'seconds', 'micros') end\n"
     "    return real.call(command, ...)\n"
     "  end,\n"
     "  pcall = function(command, ...)\n"
@@ -53,6 +53,7 @@ void rig_start(void)
     connection = memory_check(redisConnectUnix(server->socket_path));
     require(!connection->err, "%s", connection->errstr);
     rig.name = "Lname";
+    rig.word = rig.answers[0].word;
     rig.now_ms = START_MS;
 }
 
@@ -119,11 +120,12 @@ const struct note *notes_find(const struct notes *notes, int instance, const cha
 }
 
 /* Returns the verdict's word. */
-static struct slice read_verdict(int instance, struct slice packed)
+static struct slice read_verdict(int instance, struct slice packed, struct answer *answer)
 {
     struct slice word = unpack_text(&packed);
-    rig.number = unpack_number(&packed);
-    rig.wake_ms = unpack_number(&packed);
+    answer->number = unpack_number(&packed);
+    int64_t wake_ms = unpack_number(&packed);
+    rig.wake_ms = rig.wake_ms < 0 || wake_ms < rig.wake_ms ? wake_ms : rig.wake_ms;
     rig.limit = unpack_number(&packed);
     size_t payload_size = (size_t)unpack_number(&packed);
     buffer_add(&rig.payload, unpack_bytes(&packed, payload_size));
@@ -136,25 +138,25 @@ static struct slice read_verdict(int instance, struct slice packed)
     return word;
 }
 
-static void read_answer(const char *file, int instance, const redisReply *reply)
+static void read_answer(const struct ask *ask, const redisReply *reply, struct answer *answer)
 {
     struct slice text = reply_text(reply);
     struct slice word;
-    rig.events.count = rig.payload.size = 0;
-    rig.number = reply_integer(reply);
-    rig.wake_ms = -1;
+    answer->number = reply_integer(reply);
     if (reply_is_error(reply)) {
         word = slice_split(&text, ' ');
-        rig_expect(rig.grace || rig.late, "%s failed: %s", file, reply->str);
-    } else if (reply->type != REDIS_REPLY_INTEGER) {
-        word = read_verdict(instance, text);
-    } else if (strcmp(file, "lease_release.lua") == 0) {
+        rig_expect(rig.grace || rig.late, "a script failed: %s", reply->str);
+    } else if (text.bytes) {
+        word = read_verdict(ask->instance, text, answer);
+    } else if (!reply || reply->type != REDIS_REPLY_INTEGER) {
+        word = slice_of("not_run");
+    } else if (ask->releases) {
         word = slice_of("ok");
-        add_note(&rig.events, instance, slice_of("released"), rig.number);
+        add_note(&rig.events, ask->instance, slice_of("released"), answer->number);
     } else {
         word = slice_of("granted");
     }
-    snprintf(rig.word, sizeof rig.word, "%.*s", SLICE_ARGS(word));
+    snprintf(answer->word, sizeof answer->word, "%.*s", SLICE_ARGS(word));
 }
 
 /* Channels and messages in turn. A channel ends in its instance's name. */
@@ -170,42 +172,85 @@ static void read_hints(const redisReply *list)
     }
 }
 
-static void pack_context(struct buffer *out, int instance)
-{
-    pack_number(out, rig.now_ms + (rig.late ? -1 : TIMEOUT_MS));
-    pack_byte(out, rig.retried * CONTEXT_RETRIED + rig.grace * CONTEXT_GRACE);
-    buffer_format(out, "%0*d", STORED_INSTANCE_SIZE, instance);
-}
-
-/* The next script's ARGV[2] and ARGV[3]. */
+/* ARGV[2] and ARGV[3] of the next operation. */
 static struct buffer subject, options;
 
-static const char *run(const char *file, int instance)
+/* The arguments of the next script, as bulk strings of Redis's protocol. */
+static struct buffer arguments;
+
+static void add_bulk(struct buffer *out, struct slice bytes)
+{
+    buffer_format(out, "$%zu\r\n", bytes.size);
+    buffer_add(out, bytes);
+    buffer_add_text(out, "\r\n");
+}
+
+static void end_operation(void)
+{
+    add_bulk(&arguments, slice_of(rig.name));
+    add_bulk(&arguments, buffer_slice(&subject));
+    add_bulk(&arguments, buffer_slice(&options));
+    subject.size = options.size = 0;
+}
+
+static void send_script(const char *file, int instance, size_t count)
 {
     struct buffer context = {0};
-    pack_context(&context, instance);
-    redisAppendCommand(connection, "EVALSHA %s 4 leases index %lld %lld %s %b %b %b", load(file),
-                       (long long)rig.now_ms / 1000, (long long)rig.now_ms % 1000 * 1000, rig.name,
-                       buffer_slice(&subject).bytes, subject.size, buffer_slice(&options).bytes,
-                       options.size, context.bytes, context.size);
+    pack_number(&context, rig.now_ms + (rig.late ? -1 : TIMEOUT_MS));
+    pack_byte(&context, rig.retried * CONTEXT_RETRIED + rig.grace * CONTEXT_GRACE);
+    buffer_format(&context, "%0*d", STORED_INSTANCE_SIZE, instance);
+
+    char key_count[24];
+    snprintf(key_count, sizeof key_count, "%zu", 2 * count);
+    struct buffer command = {0};
+    buffer_format(&command, "*%zu\r\n", 4 + 5 * count);
+    add_bulk(&command, slice_of("EVALSHA"));
+    add_bulk(&command, slice_of(load(file)));
+    add_bulk(&command, slice_of(key_count));
+    for (size_t i = 0; i < 2 * count; i++) {
+        add_bulk(&command, slice_of(i % 2 ? "index" : "leases"));
+    }
+    buffer_add(&command, buffer_slice(&arguments));
+    add_bulk(&command, buffer_slice(&context));
+    redisAppendFormattedCommand(connection, command.bytes, command.size);
+    arguments.size = 0;
+    buffer_free(&command);
     buffer_free(&context);
-    subject.size = options.size = 0;
+}
+
+static const char *run_operations(const char *file, const struct ask *asks, size_t count)
+{
+    redisAppendCommand(connection, "MSET seconds %lld micros %lld", (long long)rig.now_ms / 1000,
+                       (long long)rig.now_ms % 1000 * 1000);
+    send_script(file, asks->instance, count);
     redisAppendCommand(connection, "LRANGE hints 0 -1");
     redisAppendCommand(connection, "DEL hints");
     redisAppendCommand(connection, "HGETALL leases");
     redisAppendCommand(connection, "ZRANGE index 0 -1");
-    redisReply *replies[5];
+    redisReply *replies[6];
     for (size_t i = 0; i < COUNT_OF(replies); i++) {
         replies[i] = next_reply();
     }
-    read_answer(file, instance, replies[0]);
-    read_hints(replies[1]);
-    const char *flaw = stored_read(&rig.stored, rig.name, replies[3], replies[4]);
+    rig.events.count = rig.payload.size = 0;
+    rig.wake_ms = -1;
+    for (size_t i = 0; i < count; i++) {
+        const redisReply *reply = reply_count(replies[1]) ? reply_at(replies[1], i) : replies[1];
+        read_answer(&asks[i], reply, &rig.answers[i]);
+    }
+    rig.number = rig.answers[0].number;
+    read_hints(replies[2]);
+    const char *flaw = stored_read(&rig.stored, rig.name, replies[4], replies[5]);
     rig_expect(!flaw, "after %s, %s", file, flaw);
     for (size_t i = 0; i < COUNT_OF(replies); i++) {
         freeReplyObject(replies[i]);
     }
     return rig.word;
+}
+
+static const char *run(const char *file, int instance)
+{
+    end_operation();
+    return run_operations(file, &(struct ask){.instance = instance}, 1);
 }
 
 void rig_expect_nothing_left(void)
@@ -248,7 +293,7 @@ static void pack_request(struct buffer *out, const struct ask *ask)
     buffer_free(&caller);
 }
 
-const char *rig_acquire(const struct ask *ask)
+static void pack_acquire(const struct ask *ask)
 {
     pack_request(&subject, ask);
     pack_number(&options,
@@ -257,7 +302,24 @@ const char *rig_acquire(const struct ask *ask)
     pack_byte(&options, ask->wait);
     pack_byte(&options, ask->id_is_new);
     pack_byte(&options, ask->resumed_from_ms != 0);
-    return run("lease_acquire.lua", ask->instance);
+}
+
+const char *rig_batch(const struct ask *asks, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (asks[i].releases) {
+            add_id(&subject, asks[i].id);
+        } else {
+            pack_acquire(&asks[i]);
+        }
+        end_operation();
+    }
+    return run_operations("lease_cycle.lua", asks, count);
+}
+
+const char *rig_acquire(const struct ask *ask)
+{
+    return rig_batch(ask, 1);
 }
 
 const char *rig_restore(const struct ask *ask, int64_t fence, int64_t left_ms)
@@ -271,8 +333,7 @@ const char *rig_restore(const struct ask *ask, int64_t fence, int64_t left_ms)
 
 const char *rig_release(int instance, int id)
 {
-    add_id(&subject, id);
-    return run("lease_release.lua", instance);
+    return rig_batch(&(struct ask){.instance = instance, .id = id, .releases = true}, 1);
 }
 
 const char *rig_renew(int instance, int id, int64_t ticket, int64_t ttl_ms, int64_t watched_fence)

@@ -17,9 +17,10 @@ enum {
     RIG_NOTICE_MS = 60000,
     RIG_MOST_NOTES = 1024,
     RIG_WORD_SIZE = 20,
+    RIG_MOST_BATCHED = 64,
 };
 
-/* One acquire. A zero ttl stands for 30 s, and zero permits for one. */
+/* One acquire or release. A zero ttl stands for 30 s, and zero permits for one. */
 struct ask {
     int instance;
     int64_t ticket;
@@ -28,6 +29,7 @@ struct ask {
     enum lease_mode mode;
     char caller; /* a letter, or 0 for none */
     bool wait, id_is_new;
+    bool releases;           /* in a batch: only `instance` and `id` count */
     int64_t resumed_from_ms; /* when it was first sent, or 0 if this is the first time */
 };
 
@@ -52,8 +54,13 @@ extern struct rig {
     bool collects_faults;
 
     /* What the last script answered and left. */
-    char word[RIG_WORD_SIZE]; /* of an error, its first word */
-    int64_t number, wake_ms, limit;
+    struct answer {
+        char word[RIG_WORD_SIZE]; /* of an error, its first word */
+        int64_t number;
+    } answers[RIG_MOST_BATCHED];
+    const char *word; /* these two are the first answer's */
+    int64_t number;
+    int64_t wake_ms, limit;
     struct buffer payload;
     struct notes events, hints;
     struct stored stored;
@@ -83,6 +90,7 @@ const struct note *notes_find(const struct notes *notes, int instance, const cha
 
 /* Each runs one script once, and returns `rig.word`. */
 #define ACQUIRE(...) rig_acquire(&(struct ask){__VA_ARGS__})
+const char *rig_batch(const struct ask *asks, size_t count); /* all of one instance */
 const char *rig_acquire(const struct ask *ask);
 const char *rig_restore(const struct ask *ask, int64_t fence, int64_t left_ms);
 const char *rig_release(int instance, int id);

@@ -81,42 +81,68 @@ static void send_acquire(struct target *target, const struct ask *ask)
     }
     rig_acquire(ask);
     note_step(ask->resumed_from_ms ? "resume" : "acquire", ask);
-    model_acquire(&target->model, ask);
+    model_batch(&target->model, ask, 1);
 }
 
-static void send_new_acquire(struct target *target, struct ask ask)
+static struct ask new_request(struct target *target, struct ask ask, int instance)
 {
-    ask.instance = below(SERVING_INSTANCES);
+    ask.instance = instance;
     ask.ticket = ++last_ticket;
     ask.wait = below(4) && target->model.count < MODEL_MOST_ENTRIES / 4;
     ask.resumed_from_ms = 0;
-    send_acquire(target, &ask);
-    ask.id_is_new = false;
-    ask.resumed_from_ms = rig.now_ms;
-    target->recent[target->ask_count++ % RECENT_ASKS] = ask;
+    struct ask *again = &target->recent[target->ask_count++ % RECENT_ASKS];
+    *again = ask;
+    again->id_is_new = false;
+    again->resumed_from_ms = rig.now_ms;
+    return ask;
 }
 
-static void acquire(struct target *target)
+static struct ask new_ask(struct target *target, int instance, bool id_is_new)
 {
-    struct ask ask = {.ttl_ms = ONE_OF(100, 1000, 3000, 30000, 30000),
-                      .permits = 1,
-                      .caller = (char)ONE_OF(0, 'a', 'a', 'b'),
-                      .id_is_new = below(2)};
-    ask.id = ask.id_is_new ? CLIENT_IDS + 1 + (int)last_ticket : 1 + below(CLIENT_IDS);
+    struct ask ask = {.id_is_new = id_is_new, .permits = 1};
+    ask.id = id_is_new ? CLIENT_IDS + 1 + (int)last_ticket : 1 + below(CLIENT_IDS);
+    ask.ttl_ms = ONE_OF(100, 1000, 3000, 30000, 30000);
+    ask.caller = (char)ONE_OF(0, 'a', 'a', 'b');
     if (rig.name[0] == LEASE_SEMAPHORE) {
         ask.permits = ONE_OF(1, 1, 1, 2, 3, 5);
         ask.limit = ONE_OF(0, 4, 4, 4, 4, 2);
     } else {
         ask.mode = ONE_OF(LEASE_EXCLUSIVE, LEASE_SHARED, ask.caller ? LEASE_REENTRANT : 0);
     }
-    send_new_acquire(target, ask);
+    return new_request(target, ask, instance);
+}
+
+static void acquire(struct target *target)
+{
+    bool id_is_new = below(2);
+    struct ask ask = new_ask(target, below(SERVING_INSTANCES), id_is_new);
+    send_acquire(target, &ask);
+}
+
+static void batch(struct target *target)
+{
+    /* With one holder or none, a lock's operations are taken in their order as far as they can. */
+    bool any_order = target->model.count > 1 || rig.name[0] == LEASE_SEMAPHORE;
+    int instance = below(SERVING_INSTANCES);
+    struct ask asks[5];
+    size_t count = 2 + (size_t)below(COUNT_OF(asks) - 1);
+    for (size_t i = 0; i < count; i++) {
+        bool releases = below(3) && (any_order || i == 0 || asks[i - 1].releases);
+        int id = some_ask(target).id;
+        asks[i] = releases ? (struct ask){.instance = instance, .id = id, .releases = true}
+                           : new_ask(target, instance, true);
+    }
+    rig_batch(asks, count);
+    note_step("batch", asks);
+    model_batch(&target->model, asks, count);
 }
 
 static void repeat_id(struct target *target)
 {
     struct ask ask = some_ask(target);
     ask.id_is_new = false;
-    send_new_acquire(target, ask);
+    ask = new_request(target, ask, below(SERVING_INSTANCES));
+    send_acquire(target, &ask);
 }
 
 static void resume(struct target *target)
@@ -129,9 +155,10 @@ static void release(struct target *target)
 {
     struct ask ask = some_ask(target);
     ask.instance = below(SERVING_INSTANCES);
-    rig_release(ask.instance, ask.id);
+    ask.releases = true;
+    rig_batch(&ask, 1);
     note_step("release", &ask);
-    model_release(&target->model, ask.instance, ask.id);
+    model_batch(&target->model, &ask, 1);
 }
 
 static void renew(struct target *target)
@@ -217,7 +244,7 @@ static void pass_time(struct target *target)
 static void (*const actions[])(struct target *) = {
     acquire,    acquire,    acquire,    acquire, acquire,   acquire,   repeat_id, resume,
     release,    release,    release,    renew,   renew,     hang_up,   end_many,  resize,
-    poll_queue, poll_queue, poll_queue, inspect, pass_time, pass_time,
+    poll_queue, poll_queue, poll_queue, inspect, pass_time, pass_time, batch,     batch,
 };
 
 /* With every instance gone, a sweep that comes by now and then must remove everything. */
@@ -283,7 +310,7 @@ static const char *const broken_rules[][2] = {
     {"r.ticket == ticket and r.adopted", "r.adopted"},
     {"hint(r.instance, 'poll', 0)", ""},
     {"lock.shrunk = limit < lock.limit", "lock.shrunk = false"},
-    {"call_with('ZREM', INDEX, remove)", ""},
+    {"if removes > 0", "if removes > 1"},
 };
 
 TEST(the_model_notices_a_broken_rule, .rounds = COUNT_OF(broken_rules), .timeout_s = 300)
@@ -293,5 +320,5 @@ TEST(the_model_notices_a_broken_rule, .rounds = COUNT_OF(broken_rules), .timeout
         run_seed(seed);
     }
     require(rig.fault, "it passed without `%s`", broken_rules[_i][0]);
-    expect_lacks(rig.fault, ".lua failed");
+    expect_lacks(rig.fault, "a script failed");
 }

@@ -247,3 +247,21 @@ TEST(reentries_that_waited_on_two_instances_share_one_fence)
     poll_until_granted(1, 2);
     ck_assert_int_eq(stored_find(&rig.stored, 2)->order, stored_find(&rig.stored, 1)->order);
 }
+
+TEST(a_full_batch_hands_a_lock_from_one_crowd_to_the_next)
+{
+    struct ask asks[RIG_MOST_BATCHED];
+    for (int i = 0; i < RIG_MOST_BATCHED; i++) {
+        asks[i] = (struct ask){.id = 1 + i, .ticket = 1 + i, .mode = LEASE_SHARED, .caller = 'a'};
+    }
+    rig_batch(asks, RIG_MOST_BATCHED);
+    ck_assert_int_eq(held(), RIG_MOST_BATCHED);
+    expect_word(ACQUIRE(.id = NEWCOMER, .wait = true), "queued");
+    send_crowd((struct ask){.id = 1000, .mode = LEASE_SHARED, .wait = true}, "queued");
+    for (int i = 0; i < RIG_MOST_BATCHED; i++) {
+        asks[i].releases = true;
+    }
+    rig_batch(asks, RIG_MOST_BATCHED);
+    ck_assert_int_eq(held(), 1);
+    ck_assert_int_eq(stored_find(&rig.stored, NEWCOMER)->state, RECORD_HELD);
+}
