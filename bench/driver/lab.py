@@ -19,6 +19,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HOLDFAST_BUILD", ROOT / "build"))
 MIB = 1 << 20
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 # Settings and proxies in the caller's environment must not change what is measured.
 ENVIRONMENT = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
@@ -136,11 +137,18 @@ class Lab:
             process.stop()
 
 
+def _stop(received: int, _frame: object) -> None:
+    """A second signal would cut the clean-up short, and leave servers running."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    sys.exit(128 + received)
+
+
 @contextmanager
 def open_lab() -> Iterator[Lab]:
     resource.setrlimit(resource.RLIMIT_NOFILE, (descriptor_limit(), descriptor_limit()))
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda received, _frame: sys.exit(128 + received))
+    for number in STOP_SIGNALS:
+        signal.signal(number, _stop)
     # /tmp is often in memory, where the durable stores would not really sync.
     parent = os.environ.get("TMPDIR", "/var/tmp")
     with tempfile.TemporaryDirectory(prefix="holdfast-bench-", dir=parent) as folder:
