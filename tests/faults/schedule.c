@@ -153,6 +153,7 @@ static void kill_and_replace(struct schedule *schedule, struct node *primary)
     child_kill(primary->redis->child);
     deployment_replace(schedule->deployment, primary, 0);
     outage(schedule);
+    deployment_open_links(schedule->deployment);
     deployment_restart(schedule->deployment, primary);
     if (instance) {
         instance_restart(instance);
