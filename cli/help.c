@@ -80,10 +80,8 @@ void help_add_command(struct buffer *out, const struct command *command)
             add_flag(out, flag);
         }
     }
-    buffer_add_text(out, "\nEach flag has an environment variable, which the flag overrides:\n--");
-    buffer_format(out, "%s is ", command->groups[0]->flags->name);
-    flag_add_variable(out, command->groups[0]->flags);
-    buffer_add_text(out, ".\n");
+    buffer_add_text(out, "\nEach flag has an environment variable, which the flag overrides:\n"
+                         "--some-flag is HOLDFAST_SOME_FLAG.\n");
 }
 
 void help_add_overview(struct buffer *out)

@@ -2,6 +2,20 @@
 #include "cli/command.h"
 #include "cli/help.h"
 
+#include <fcntl.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+/* Otherwise a pipe or socket could take the place of a closed one, and be sent our messages. */
+static void reserve_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) != fd) {
+            _exit(EX_OSERR);
+        }
+    }
+}
+
 static int refuse_unknown(const char *word)
 {
     struct buffer message = {0};
@@ -33,6 +47,7 @@ static int run(const char *name, char **words)
 int main(int argc, char **argv)
 {
     struct buffer text = {0};
+    reserve_standard_descriptors();
     if (argc < 2) {
         return command_misused(NULL, "a command is needed, such as serve, run or ls");
     }

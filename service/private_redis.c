@@ -65,10 +65,10 @@ static const char *const server_options[] = {
 };
 /* clang-format on */
 
-/* Redis logs its greeting and its advice on kernel tuning as warnings. */
+/* Redis logs its greeting, and advice that does not apply to a private server, as warnings. */
 static const char *const routine_lines[] = {
     "oO0Oo",      "just started", "Configuration loaded", "Server initialized",
-    "overcommit", "Transparent",  "TCP backlog",          "Changing databases",
+    "overcommit", "Transparent",  "TCP backlog",          "require authentication",
 };
 
 static char *find_program(void)

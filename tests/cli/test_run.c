@@ -32,8 +32,8 @@ TEST(the_commands_status_is_passed_on_and_the_lock_released)
 
 TEST(the_command_gets_its_fence_and_the_holder_a_label)
 {
-    struct child *run =
-        HOLDFAST_START("run", "a", "--", "/bin/sh", "-c", "echo $HOLDFAST_FENCE; " UNTIL_TOLD);
+    struct child *run = HOLDFAST_START("run", "a", "--", "/bin/sh", "-c",
+                                       textf("echo $HOLDFAST_FENCE; %s", UNTIL_TOLD));
     cli_wait_for_file("started");
     json_t *lock = inspect("/v1/locks/a");
     ck_assert_int_eq(strtoll(child_stdout(run), NULL, 10), member_integer(lock, "holders.0.fence"));
@@ -70,7 +70,7 @@ TEST(any_printable_name_is_the_same_lock_as_over_http)
 TEST(two_runs_take_turns)
 {
     struct child *first =
-        HOLDFAST_START("run", "a", "--", "sh", "-c", UNTIL_TOLD "; echo first >>order");
+        HOLDFAST_START("run", "a", "--", "sh", "-c", textf("%s; echo first >>order", UNTIL_TOLD));
     cli_wait_for_file("started");
     struct child *second = HOLDFAST_START("run", "a", "--", "sh", "-c", "echo second >>order");
     WAIT_UNTIL(cli_lock_count("a", "waiting") == 1);
@@ -117,6 +117,17 @@ TEST(a_wait_that_runs_out_exits_75_without_running)
     ck_assert(!cli_file_exists("ran"));
 }
 
+TEST(closed_standard_descriptors_do_not_start_the_command_without_the_lock)
+{
+    /* The complaint about the service is followed by a wait, in which the command could start. */
+    child_pause(service->child);
+    const char *line = "exec \"$0\" run --wait 0 --timeout 100ms a -- touch ran <&- >&- 2>&-";
+    expect_exit(CHILD_START(.argv = ARGS("sh", "-c", line, instance_program()),
+                            .folder = scratch_path(".")),
+                69);
+    ck_assert(!cli_file_exists("ran"));
+}
+
 TEST(an_interrupt_while_waiting_leaves_the_queue)
 {
     json_t *lease = cli_take_lock("a", "test");
@@ -135,9 +146,9 @@ TEST(an_interrupt_while_waiting_leaves_the_queue)
 
 TEST(signals_reach_the_command_which_keeps_the_lock_while_it_cleans_up)
 {
-    struct child *run =
-        HOLDFAST_START("run", "a", "--", "sh", "-c",
-                       "trap 'echo >usr1' USR1; trap 'echo >term' TERM; " UNTIL_TOLD "; exit 9");
+    struct child *run = HOLDFAST_START(
+        "run", "a", "--", "sh", "-c",
+        textf("trap 'echo >usr1' USR1; trap 'echo >term' TERM; %s; exit 9", UNTIL_TOLD));
     cli_wait_for_file("started");
     child_signal(run, SIGUSR1);
     cli_wait_for_file("usr1");

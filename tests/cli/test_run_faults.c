@@ -168,7 +168,7 @@ TEST(a_holder_and_a_waiter_ride_out_a_restart_of_the_service, .rounds = 2)
 TEST(the_release_waits_for_a_service_that_is_restarting)
 {
     struct child *run = HOLDFAST_START("run", "--ttl", "5m", "--timeout", "1m", "a", "--", "sh",
-                                       "-c", "echo $$ >pid; " UNTIL_TOLD);
+                                       "-c", textf("echo $$ >pid; %s", UNTIL_TOLD));
     cli_wait_for_file("started");
     instance_stop(service);
     scratch_file("finish", "");
@@ -180,8 +180,8 @@ TEST(the_release_waits_for_a_service_that_is_restarting)
 
 TEST(a_release_that_cannot_be_delivered_keeps_the_commands_status)
 {
-    struct child *run =
-        HOLDFAST_START("run", "--timeout", "2s", "a", "--", "sh", "-c", UNTIL_TOLD "; exit 3");
+    struct child *run = HOLDFAST_START("run", "--timeout", "2s", "a", "--", "sh", "-c",
+                                       textf("%s; exit 3", UNTIL_TOLD));
     cli_wait_for_file("started");
     instance_stop(service);
     scratch_file("finish", "");
