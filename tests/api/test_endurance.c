@@ -81,6 +81,22 @@ TEST(a_failed_renewal_is_retried_and_a_hundred_other_streams_never_notice)
     }
 }
 
+TEST(a_renewal_that_times_out_is_tried_again_before_the_lease_is_given_up,
+     .only_if = on_plain_single_redis)
+{
+    struct test_redis *redis = TEST_REDIS_START(0);
+    one = INSTANCE_START(.redis = redis->url, .flags = ARGS("--redis-timeout", "1"));
+    struct http_call *stream = HTTP_START(one, "POST", LOCK "/leases?hold&ttl=9");
+    struct lease lease = held(stream);
+    child_pause(redis->child);
+    /* The renewal goes out after 3 s and fails after 4; the lease is given up after 7.5. */
+    wait_for_ms(4200);
+    child_resume(redis->child);
+    expect_json(http_call_line(stream), "{'event':'renewed'}");
+    release(one, lease);
+    expect_json(last_event(stream), "{'event':'released'}");
+}
+
 TEST(sessions_and_leases_survive_the_killing_of_holdfast_and_its_durable_redis)
 {
     struct test_redis *redis = TEST_REDIS_START(.durable = true);

@@ -53,7 +53,7 @@ TEST(booleans_are_words_or_digits_in_any_letter_case)
 TEST(options_may_be_split_between_query_and_body_or_repeated_alike)
 {
     expect_json(try_options("ttl=5", jsonf("{'mode':'shared'}")), "{'ttl':5,'mode':'shared'}");
-    expect_json(try_options("ttl=5&ttl=5", NULL), "{'ttl':5}");
+    expect_json(try_options("ttl=5&&ttl=5&", NULL), "{'ttl':5}");
     expect_json(try_options("ttl=1m", jsonf("{'ttl':60}")), "{'ttl':60}");
 }
 
@@ -103,6 +103,7 @@ TEST(a_bad_option_in_the_query_is_named_and_changes_nothing)
         {LOCK, "per_caller=2", "per_caller"},
         {LOCK, "label=a%0Ab", "label"},
         {LOCK, "label=%FF", "label"},
+        {LOCK, "label=100%", "label"},
         {LOCK, "permits=1", "permits"},
         {LOCK, "limit=1", "limit"},
         {POOL, "limit=2&mode=shared", "mode"},
@@ -166,6 +167,10 @@ TEST(the_other_calls_check_their_options_too)
     expect_invalid(DELETE(one, textf("%s?force", lease.path)), "force");
     expect_invalid(DELETE(one, LOCK "/holders/first"), "fence");
     expect_invalid(GET(one, LOCK "?caller=ann"), "caller");
+    expect_invalid(GET(one, textf(LOCK "?caller=%s", repeated("z", 32))), "caller");
+    expect_invalid(GET(one, textf(LOCK "?per_caller&caller=%s", repeated("a", 32)), .token = "ann"),
+                   "per_caller");
+    expect_invalid(PUT(one, POOL "?limit=1", .headers = {"If-None-Match: \"7\""}), "If-None-Match");
     const char *paged[] = {LOCK, "/v1/locks", "/v1/semaphores", "/v1/principals/ann/sessions"};
     for (size_t i = 0; i < COUNT_OF(paged); i++) {
         expect_invalid(GET(one, textf("%s?count=0", paged[i])), "count");

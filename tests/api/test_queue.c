@@ -104,6 +104,27 @@ TEST(a_grant_that_cannot_be_delivered_is_released, BOTH_KINDS)
     acquire(one, resource, "wait=forever");
 }
 
+TEST(the_waiters_of_an_instance_that_was_taken_for_dead_queue_again)
+{
+    struct lease holder = acquire(one, LOCK, "");
+    struct http_call *frozen[] = {wait_for(two, LOCK, "wait=forever"),
+                                  wait_for(two, LOCK, "wait=forever")};
+    child_pause(two->child);
+    release(one, holder);
+    holder = acquire(one, LOCK, "wait=forever&ttl=1h");
+    child_resume(two->child);
+    WAIT_UNTIL(!locks_have_queue() || count_waiting(LOCK) == 2);
+    expect_state(LOCK, "{'holders':[{'fence':%" PRId64 "}]}", holder.fence);
+    ck_assert(!frozen[0]->done && !frozen[1]->done);
+
+    release(one, holder);
+    WAIT_UNTIL(frozen[0]->done || frozen[1]->done);
+    int first = frozen[0]->done ? 0 : 1;
+    ck_assert(first == 0 || !locks_have_queue());
+    release(one, granted(frozen[first]));
+    granted(frozen[1 - first]);
+}
+
 TEST(waiters_are_admitted_as_one_lease_after_another_expires, BOTH_KINDS)
 {
     const char *resource = single_slot(_i);

@@ -101,6 +101,7 @@ TEST(a_bad_body_is_told_why_and_changes_nothing)
         {"POST", SESSION "/touch", "{'ttl':-5}", "invalid_request", "ttl"},
         {"POST", SESSION "/touch", "{'data':{}}", "invalid_request", "data"},
         {"POST", SESSION "/rotate", "{'id':''}", "invalid_request", "id"},
+        {"POST", SESSION "/rotate", "{'id':'  '}", "invalid_request", "id"},
         {"POST", SESSION "/rotate", "{'id':[]}", "invalid_request", "id"},
         {"GET", SESSION "?touch=never", "", "invalid_request", "touch"},
         {"GET", SESSION "?tuoch=false", "", "invalid_request", "tuoch"},
