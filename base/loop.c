@@ -3,9 +3,11 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
-/* A due time that has always passed. */
 enum {
-    DEFERRED = 1
+    /* A due time that has always passed. */
+    DEFERRED = 1,
+    /* Background callbacks between two looks at the sockets. */
+    BACKGROUND_HELPING = 16,
 };
 
 static struct event_base *base;
@@ -16,7 +18,9 @@ struct event_base *loop_base(void)
         struct event_config *config = memory_check(event_config_new());
         event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV);
         event_config_require_features(config, EV_FEATURE_EARLY_CLOSE);
+        event_config_set_max_dispatch_interval(config, NULL, BACKGROUND_HELPING, LOOP_BACKGROUND);
         base = memory_check(event_base_new_with_config(config));
+        event_base_priority_init(base, LOOP_BACKGROUND + 1);
         event_config_free(config);
     }
     return base;
@@ -49,6 +53,12 @@ void timer_init(struct timer *timer, timer_cb *fire)
     evtimer_assign(&timer->event, loop_base(), timer_event_cb, timer);
     timer->fire = fire;
     timer->due_ms = 0;
+}
+
+void timer_init_background(struct timer *timer, timer_cb *fire)
+{
+    timer_init(timer, fire);
+    event_priority_set(&timer->event, LOOP_BACKGROUND);
 }
 
 static void arm(struct timer *timer, int64_t now_ms, int64_t delay_ms)

@@ -6,6 +6,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/*
+ * The libevent priority of taking on new work. Everything else goes first, so that under a flood of
+ * requests Redis's replies are still read and leases still renewed.
+ */
+enum {
+    LOOP_BACKGROUND = 2
+};
+
 /* Made on first use. */
 struct event_base *loop_base(void);
 void loop_free(void);
@@ -21,6 +29,7 @@ struct timer {
 };
 
 void timer_init(struct timer *timer, timer_cb *fire);
+void timer_init_background(struct timer *timer, timer_cb *fire);
 void timer_start_at(struct timer *timer, int64_t due_ms);
 void timer_start(struct timer *timer, int64_t delay_ms);
 

@@ -15,6 +15,9 @@ enum {
     LONGEST_ID = 128,
 };
 
+/* Requests that wait or hold, counted from their arrival so that a burst cannot slip in. */
+static int64_t parked;
+
 static void add_lease(struct buffer *out, const struct lease_news *news)
 {
     buffer_add_text(out, "\"name\":");
@@ -88,13 +91,14 @@ static void write_event(struct request *request, const struct lease_news *news)
                       news->event == LEASE_RELEASED ? "released" : "detached");
     }
     buffer_add_text(line, "}\n");
-    metrics.streams -= news->event != LEASE_RENEWED;
-    request->transport->continue_stream(request, news->event != LEASE_RENEWED);
+    metrics.streams -= news->is_last;
+    request->transport->continue_stream(request, news->is_last);
 }
 
 static void news_cb(void *context, const struct lease_news *news)
 {
     struct request *request = context;
+    parked -= request->may_park && news->is_last;
     if (news->event == LEASE_QUEUED) {
         request->waited = true;
     } else if (news->event == LEASE_REFUSED) {
@@ -146,8 +150,8 @@ static bool read_request(struct request *request, const struct options *options,
     if (lease->release_on_close && !lease->hold) {
         return reply_refuse(request, OUTCOME_INVALID_REQUEST, "on_close=release needs hold.");
     }
-    if ((lease->hold || lease->wait_ms) &&
-        metrics.waiters + metrics.streams >= request->settings->max_parked) {
+    request->may_park = lease->hold || lease->wait_ms;
+    if (request->may_park && parked >= request->settings->max_parked) {
         return reply_refuse(request, OUTCOME_OVERLOADED,
                             "Waiters and streams have taken their share of --max-connections.");
     }
@@ -156,6 +160,7 @@ static bool read_request(struct request *request, const struct options *options,
         return false;
     }
     lease->name = subject->name;
+    parked += request->may_park;
     return true;
 }
 

@@ -62,7 +62,8 @@ struct request {
     struct slice parameters[REQUEST_MAX_PARAMETERS];
     struct slice query;
     uint64_t lease_serial; /* while a hang-up matters; see request_hang_up */
-    bool waited;           /* in a queue */
+    bool may_park;
+    bool waited; /* in a queue */
 
     struct reply reply;
 };

@@ -121,6 +121,11 @@ static enum MHD_Result header_cb(void *context, enum MHD_ValueKind kind, const c
 {
     (void)kind;
     struct header_reading *reading = context;
+    /* libmicrohttpd 0.9 adds a continuation line to the name, in a copy that lies past the value.
+     */
+    if (value && (uintptr_t)value < (uintptr_t)name) {
+        reading->framing.fault = "A header is folded over several lines.";
+    }
     struct slice text = slice_make(value ? value : "", value_size);
     framing_take_header(&reading->framing, slice_make(name, name_size), text);
     request_take_header(reading->request, slice_make(name, name_size), text);

@@ -16,7 +16,7 @@
 enum {
     SHARD_CONNECTIONS = 128,
     /* For 16 KiB of headers, a copy of the cookies among them, and the reply's headers. */
-    CONNECTION_MEMORY = 28 * 1024,
+    CONNECTION_MEMORY = 24 * 1024,
     /* For Redis, farewells, and connections that are being closed to make room. */
     SPARE_DESCRIPTORS = 256,
     /* Over TLS a reply's headers and body take a run each. */
@@ -78,6 +78,10 @@ static struct MHD_Daemon *start_daemon(struct shard *shard)
     };
     unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
                      MHD_USE_SUPPRESS_DATE_NO_CLOCK | (http->tls_cert ? MHD_USE_TLS : 0);
+#if MHD_VERSION >= 0x00097707
+    /* Otherwise a new connection is counted only at the next run, and a burst overfills a shard. */
+    flags |= MHD_USE_NO_THREAD_SAFETY;
+#endif
     // clang-format off
     return MHD_start_daemon(flags, 0, NULL, NULL, exchange_handle_cb, shard,
         MHD_OPTION_URI_LOG_CALLBACK, exchange_begin_cb, shard,
@@ -103,8 +107,9 @@ static struct shard *add_shard(struct http *http)
     }
     int fd = MHD_get_daemon_info(shard->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     event_assign(&shard->readable, loop_base(), fd, EV_READ | EV_PERSIST, readable_cb, shard);
+    event_priority_set(&shard->readable, LOOP_BACKGROUND);
     event_add(&shard->readable, NULL);
-    timer_init(&shard->run, run_cb);
+    timer_init_background(&shard->run, run_cb);
     http->shards = memory_resize(http->shards, (http->shard_count + 1) * sizeof(struct shard *));
     http->shards[http->shard_count++] = shard;
     return shard;

@@ -102,6 +102,10 @@ static const struct flag connection_flags[] = {
     {"redis-ping-interval", "DURATION", FLAG_DURATION, REDIS(ping_interval_ms), .preset = "5s",
      .min = 10, .max = HOUR_MS,
      .help = "How often an idle connection is tested."},
+    {"busy-poll", "MICROSECONDS", FLAG_COUNT, REDIS(busy_poll_us), .preset = "150",
+     .min = 0, .max = 1000,
+     .help = "How long to poll for Redis's reply before sleeping, if it has ever answered that "
+             "fast. 0 saves some processor time and adds latency."},
     {"replica-acks", "N", FLAG_COUNT, REDIS(replica_acks), .preset = "all",
      .min = 0, .max = 100, .unbounded = "all",
      .help = "Replicas that must confirm a write. With fewer than all live ones, a failover can "

@@ -68,6 +68,7 @@ enum lease_event {
 struct lease_news {
     enum lease_event event;
     struct status status; /* REFUSED: why. LOST: `detail` is the reason, as one word */
+    bool is_last;
     bool hold;
     struct lease_name name;
     struct slice id;

@@ -5,6 +5,7 @@
 #include "store/lease/queue.h"
 #include "store/lease/recovery.h"
 #include "store/lease/sweep.h"
+#include "store/lease/watchdog.h"
 #include "store/session/principals.h"
 
 #include <stdlib.h>
@@ -59,6 +60,7 @@ static void hinted_cb(void *context, struct slice message)
 static void resubscribed_cb(void *context)
 {
     queue_poll_all(context);
+    watchdog_check_all(context);
 }
 
 static void refused_cb(void *context, const char *why)

@@ -90,6 +90,7 @@ void lease_tell(struct lease *lease, enum lease_event event, struct status statu
     struct lease_news news = {
         .event = event,
         .status = status,
+        .is_last = !lease->tell,
         .hold = lease->hold,
         .name = name_decode(lease->name),
         .id = lease->id,

@@ -123,3 +123,12 @@ void watchdog_start(struct lease *lease, enum lease_event event)
         watchdog_detach(lease);
     }
 }
+
+void watchdog_check_all(struct store *store)
+{
+    for (struct lease *lease = store->leases; lease; lease = lease->hh.next) {
+        if (lease->state == LEASE_HOLDING && lease->tell && !lease->calling) {
+            schedule(lease, clock_now_ms());
+        }
+    }
+}

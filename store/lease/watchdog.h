@@ -17,3 +17,6 @@ void watchdog_start(struct lease *lease, enum lease_event event);
 void watchdog_detach(struct lease *lease);
 
 void watchdog_take_event(struct lease *lease, const struct verdict *event);
+
+/* Renews every watched lease now, to learn of ends whose hints were missed. */
+void watchdog_check_all(struct store *store);

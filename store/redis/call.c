@@ -197,7 +197,7 @@ void call_route(struct call *call, int64_t now_us)
     bool urgent = call->script->flags & SCRIPT_URGENT;
     if (lane && (urgent || lane_has_room(lane))) {
         lane_send(lane, call);
-    } else if (!urgent && !call->admitted &&
+    } else if (!urgent && !call->admitted && !call->routed_ms &&
                redis->waiting >= redis->settings->max_pending * WAITING_PER_PENDING) {
         refuse(call, lane ? OUTCOME_OVERLOADED : OUTCOME_UNAVAILABLE,
                lane ? "Too many requests are waiting for Redis (--redis-max-pending)." : NULL);
@@ -210,7 +210,7 @@ void call_route(struct call *call, int64_t now_us)
     } else {
         call_park(call, OUTCOME_UNAVAILABLE, NULL, 0);
     }
-    call->admitted = true;
+    call->routed_ms = now_us / 1000;
 }
 
 void call_submit(struct call *call, struct redis *redis, call_cb *done, void *context)

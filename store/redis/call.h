@@ -33,7 +33,7 @@ struct call {
     call_cb *done;       /* NULL once finished */
     void *context;
 
-    int64_t submitted_ms, sent_us, retry_at_ms;
+    int64_t submitted_ms, routed_ms, sent_us, retry_at_ms;
     bool admitted;
     bool may_have_run;
     bool troubled;          /* Redis has answered it with an error */

@@ -149,9 +149,15 @@ static void tick_cb(struct timer *timer)
     redis->topology->tick(redis->topology, now_ms, stalled);
     struct node *node = NULL;
     TAILQ_FOREACH (node, &redis->nodes, entry) {
-        bool unsettled =
-            node->role == NODE_PRIMARY && (why_unusable(node) || node->excuses_replicas);
-        node_probe(node, now_ms, unsettled ? 0 : redis->settings->ping_interval_ms);
+        bool primary = node->role == NODE_PRIMARY;
+        if (primary && why_unusable(node)) {
+            node_probe(node, now_ms, 0);
+        } else if (primary && (node->excuses_replicas || !confirm_is_possible(node))) {
+            node_probe_replication(node, now_ms, 0);
+        } else if (!node->info.cluster) {
+            /* In a Cluster that would be every instance asking every shard; writes do it there. */
+            node_probe(node, now_ms, redis->settings->ping_interval_ms);
+        }
     }
     timer_start(timer, TICK_MS);
 }
@@ -229,6 +235,8 @@ bool redis_is_ready(const struct redis *redis, struct buffer *why)
         if (now_ms < node->grace_ends_ms) {
             fault = "has just started. Nothing is granted until its restart grace is over, so that "
                     "live leases can be restored";
+        } else if (!node->has_listened) {
+            fault = "has not yet confirmed the subscription to hints";
         } else if (!confirm_is_possible(node)) {
             fault = "lacks replicas that must confirm its writes";
         }
@@ -240,6 +248,13 @@ bool redis_is_ready(const struct redis *redis, struct buffer *why)
         }
     }
     return true;
+}
+
+int redis_slot_of(const struct redis *redis, struct slice key)
+{
+    bool alike =
+        redis->has_served && !redis->topology->redirected && redis->settings->connections == 1;
+    return alike ? 0 : slot_of(key);
 }
 
 const char *redis_topology_name(const struct redis *redis)

@@ -123,11 +123,11 @@ static bool waited_cb(void *context, redisReply *reply)
     if (reply_is_error(reply)) {
         /* It has become a replica, or WAIT is denied. Neither passes at once. */
         confirm_give_up(lane);
-        node_probe(lane->node, clock_now_ms(), 0);
+        node_probe_replication(lane->node, clock_now_ms(), 0);
     } else if (reply_integer(reply) >= lane->node->required_acks) {
         settle_covered(lane, reply_integer(reply));
     } else {
-        node_probe(lane->node, clock_now_ms(), 0);
+        node_probe_replication(lane->node, clock_now_ms(), 0);
     }
     timer_defer(&lane->confirm);
     return false;

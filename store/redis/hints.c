@@ -57,8 +57,9 @@ static bool subscribed_cb(void *context, redisReply *reply)
 
 static bool caught_up_cb(void *context, redisReply *reply)
 {
-    const struct node *node = context;
+    struct node *node = context;
     if (reply) {
+        node->has_listened = true;
         node->redis->options.handlers->resubscribed(node->redis->options.context);
     }
     return false;

@@ -61,6 +61,16 @@ static void parse_replicas(struct slice text, struct server_info *info)
     }
 }
 
+void info_parse_replication(struct slice text, struct server_info *info)
+{
+    info->primary = slice_is(field(text, "role"), "master");
+    info->replica_count = 0;
+    copy_id(info->history, field(text, "master_replid"));
+    copy_id(info->parent_history, field(text, "master_replid2"));
+    address_set(&info->following, field(text, "master_host"), field(text, "master_port"));
+    parse_replicas(text, info);
+}
+
 void info_parse(struct slice text, struct server_info *info)
 {
     info_free(info);
@@ -73,13 +83,9 @@ void info_parse(struct slice text, struct server_info *info)
     info->loading = slice_is(field(text, "loading"), "1");
     info->cluster = slice_is(field(text, "cluster_enabled"), "1");
     info->sentinel = field(text, "sentinel_masters").bytes != NULL;
-    info->primary = slice_is(field(text, "role"), "master");
     info->may_evict = number(field(text, "maxmemory")) > 0 &&
                       !slice_is(field(text, "maxmemory_policy"), "noeviction");
-    copy_id(info->history, field(text, "master_replid"));
-    copy_id(info->parent_history, field(text, "master_replid2"));
-    address_set(&info->following, field(text, "master_host"), field(text, "master_port"));
-    parse_replicas(text, info);
+    info_parse_replication(text, info);
 }
 
 void info_free(struct server_info *info)

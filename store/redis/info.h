@@ -28,4 +28,8 @@ struct server_info {
 
 /* Replaces what `info` held. */
 void info_parse(struct slice text, struct server_info *info);
+
+/* Replaces only what INFO replication covers. */
+void info_parse_replication(struct slice text, struct server_info *info);
+
 void info_free(struct server_info *info);

@@ -9,11 +9,12 @@
 #include "store/redis/pack.h"
 
 #include <assert.h>
+#include <sched.h>
 #include <stdlib.h>
 
 enum {
     /* Redis works on these while the service is still reading more requests. */
-    GATHER = 16,
+    GATHER = 32,
     /* A write is preceded by INFO when what is known of the replicas is older than this. */
     PROBE_AGE_MS = 500,
 };
@@ -72,6 +73,21 @@ static void answer(struct call *call, redisReply **reply, int64_t now_us)
     }
 }
 
+/* New work that has used up much of its time is refused, or it would time out once under way. */
+static void send_backlog(struct lane *lane, int64_t now_ms)
+{
+    int64_t patience_ms = lane->node->redis->settings->timeout_ms / 4;
+    while (!TAILQ_EMPTY(&lane->backlog) && is_below_limit(lane)) {
+        struct call *call = TAILQ_FIRST(&lane->backlog);
+        call_leave_line(call);
+        if (call->admitted || now_ms - call->routed_ms < patience_ms) {
+            lane_send(lane, call);
+        } else {
+            call_fail(call);
+        }
+    }
+}
+
 static bool replied_cb(void *context, redisReply *reply)
 {
     struct call *call = context;
@@ -81,6 +97,9 @@ static bool replied_cb(void *context, redisReply *reply)
     int64_t now_us = clock_now_us();
     if (connected) {
         histogram_observe(&metrics.redis_round_trip, now_us - call->sent_us);
+        if (now_us - call->sent_us < lane->quickest_us) {
+            lane->quickest_us = now_us - call->sent_us;
+        }
     }
     for (size_t i = 0; call; i++) {
         struct call *next = call->next_in_batch;
@@ -93,10 +112,8 @@ static bool replied_cb(void *context, redisReply *reply)
                now_us);
         call = next;
     }
-    while (connected && !TAILQ_EMPTY(&lane->backlog) && is_below_limit(lane)) {
-        call = TAILQ_FIRST(&lane->backlog);
-        call_leave_line(call);
-        lane_send(lane, call);
+    if (connected) {
+        send_backlog(lane, now_us / 1000);
     }
     return !reply;
 }
@@ -154,7 +171,7 @@ static void send_batch(struct lane *lane, struct call *first, bool asking, int64
     const struct script *script = first->script;
     bool harmless = script->flags & SCRIPT_HARMLESS;
     if (!harmless) {
-        node_probe(lane->node, now_us / 1000, PROBE_AGE_MS);
+        node_probe_replication(lane->node, now_us / 1000, PROBE_AGE_MS);
     }
     for (struct call *call = first; call; call = call->next_in_batch) {
         lane->in_flight++;
@@ -199,9 +216,27 @@ static struct call *take_batch(struct lane *lane)
     return first;
 }
 
+/*
+ * Going to sleep and being woken takes longer than a nearby Redis does to answer, so the loop stays
+ * awake for a moment. It yields meanwhile, since Redis may be waiting for this very core.
+ */
+static void stay_awake_cb(struct timer *timer)
+{
+    struct lane *lane = CONTAINER_OF(timer, struct lane, stay_awake);
+    if (lane->in_flight && clock_now_us() < lane->awake_until_us) {
+        sched_yield();
+        timer_start(timer, 0);
+    }
+}
+
 static void send_gathered(struct lane *lane)
 {
     int64_t now_us = clock_now_us();
+    int64_t busy_poll_us = lane->node->redis->settings->busy_poll_us;
+    if (lane->quickest_us < busy_poll_us) {
+        lane->awake_until_us = now_us + busy_poll_us;
+        timer_start(&lane->stay_awake, 0);
+    }
     while (!TAILQ_EMPTY(&lane->gathered)) {
         send_batch(lane, take_batch(lane), false, now_us);
     }
@@ -246,6 +281,8 @@ void lane_give_up(struct lane *lane)
     park_all(&lane->gathered);
     park_all(&lane->backlog);
     timer_stop(&lane->send);
+    timer_stop(&lane->stay_awake);
+    lane->quickest_us = INT64_MAX;
     timer_stop(&lane->confirm);
 }
 
@@ -255,5 +292,7 @@ void lane_init(struct lane *lane, struct node *node)
     TAILQ_INIT(&lane->backlog);
     TAILQ_INIT(&lane->gathered);
     timer_init(&lane->send, send_cb);
+    timer_init_background(&lane->stay_awake, stay_awake_cb);
+    lane->quickest_us = INT64_MAX;
     confirm_init(lane);
 }

@@ -110,7 +110,7 @@ static void tick(struct topology *topology, int64_t now_ms, bool stalled)
     struct node *node = listed->primary;
     if (listed->redis->url.address_count > 1) {
         TAILQ_FOREACH (node, &listed->redis->nodes, entry) {
-            node_probe(node, now_ms, stalled ? 0 : PROBE_AGE_MS);
+            node_probe_replication(node, now_ms, stalled ? 0 : PROBE_AGE_MS);
         }
     } else if (node && !node->info.primary && now_ms - listed->redialled_ms >= REDIAL_MS) {
         /* After a managed failover, the same name leads to the new primary. */

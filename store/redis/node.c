@@ -53,8 +53,32 @@ void node_probe(struct node *node, int64_t now_ms, int64_t max_age_ms)
 {
     if (now_ms - node->probed_ms >= max_age_ms && !node->probing && node_is_connected(node)) {
         node->probing = true;
-        node->probed_ms = now_ms;
+        node->probed_ms = node->replication_probed_ms = now_ms;
         connection_send(&node->lanes[0].connection, WORDS("INFO"), probed_cb, node);
+    }
+}
+
+static bool replication_probed_cb(void *context, redisReply *reply)
+{
+    struct node *node = context;
+    node->probing_replication = false;
+    if (reply && !reply_is_error(reply)) {
+        info_parse_replication(reply_text(reply), &node->info);
+        confirm_count_replicas(node);
+        client_review_soon(node->redis);
+    }
+    return false;
+}
+
+void node_probe_replication(struct node *node, int64_t now_ms, int64_t max_age_ms)
+{
+    node_probe(node, now_ms, node->redis->settings->ping_interval_ms);
+    if (now_ms - node->replication_probed_ms >= max_age_ms && !node->probing_replication &&
+        node_is_connected(node)) {
+        node->probing_replication = true;
+        node->replication_probed_ms = now_ms;
+        connection_send(&node->lanes[0].connection, WORDS("INFO", "replication"),
+                        replication_probed_cb, node);
     }
 }
 
@@ -63,7 +87,7 @@ static void lane_ready_cb(struct connection *connection, struct slice info)
     struct lane *lane = CONTAINER_OF(connection, struct lane, connection);
     struct node *node = lane->node;
     lane->loaded_scripts = 0;
-    node->probed_ms = clock_now_ms();
+    node->probed_ms = node->replication_probed_ms = clock_now_ms();
     take_info(node, info);
     if (node->info.cluster && node->redis->settings->read_replicas) {
         connection_send(connection, WORDS("READONLY"), NULL, NULL);

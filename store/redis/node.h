@@ -37,6 +37,9 @@ struct lane {
     struct call_list gathered; /* to be sent together */
     int gathered_count;
     struct timer send;
+    int64_t quickest_us; /* round trip on this connection */
+    int64_t awake_until_us;
+    struct timer stay_awake;
     struct call_list backlog;     /* waiting for room under --redis-max-pending */
     struct call_list unconfirmed; /* answered, and waiting for replicas */
     /* Calls that need confirming are numbered as they are sent. */
@@ -53,8 +56,8 @@ struct node {
     struct lane *lanes;
 
     struct server_info info; /* the latest, also while it is disconnected */
-    int64_t probed_ms;
-    bool probing;
+    int64_t probed_ms, replication_probed_ms;
+    bool probing, probing_replication;
     int64_t clock_offset_ms; /* its clock is at least this far ahead of clock_now_ms() */
     int64_t grace_ends_ms;
     bool tried; /* an attempt to connect has ended, either way */
@@ -79,6 +82,7 @@ struct node {
 
     struct connection subscriber;
     bool subscribed[BUCKET_COUNT];
+    bool has_listened;
 };
 
 /* Finds the node with this address, or adds one that is not yet connected. */
@@ -99,6 +103,9 @@ static inline bool node_is_connected(const struct node *node)
 
 /* Asks for INFO, unless it was asked less than `max_age_ms` ago. */
 void node_probe(struct node *node, int64_t now_ms, int64_t max_age_ms);
+
+/* The same for its replication section, which is a tenth of it; now and then it asks for all. */
+void node_probe_replication(struct node *node, int64_t now_ms, int64_t max_age_ms);
 
 /* Why a connected server must not be used as a primary, or NULL. */
 const char *node_refusal(const struct node *node);

@@ -54,6 +54,9 @@ const char *redis_topology_name(const struct redis *redis);
 /* The servers of the URL, without its credentials. */
 void redis_describe(const struct redis *redis, struct buffer *out);
 
+/* slot_of, which is skipped where every slot is known to lead to the same connection. */
+int redis_slot_of(const struct redis *redis, struct slice key);
+
 enum script_flags {
     /* It changes nothing that matters, so it needs no confirmation and has no unknown outcome. */
     SCRIPT_HARMLESS = 1 << 0,

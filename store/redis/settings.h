@@ -20,6 +20,7 @@ struct redis_settings {
     int64_t ping_interval_ms;
     int64_t cluster_scan_interval_ms;
     int64_t restart_grace_ms;
+    int64_t busy_poll_us;
     int64_t connections;
     int64_t max_pending;
     int64_t replica_acks;

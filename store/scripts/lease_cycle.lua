@@ -10,7 +10,7 @@ local count, replies, left = #KEYS / 2, {}, nil
 
 -- Why nothing can be acquired. This write changes nothing, but a full server refuses it.
 local refusal = grace and redis.error_reply('GRACE nothing is granted yet')
-    or redis.pcall('ZADD', KEYS[2], 'NX', '0', '')
+    or redis.pcall('ZADD', KEYS[2], 'NX', '0', ANCHOR)
 refusal = type(refusal) == 'table' and refusal
 
 local function acquire_free(leases, name, request)

@@ -95,16 +95,11 @@ static void filled_cb(void *context, const struct call_result *result)
     if (birth->taken && outcome_is_failure(status.outcome)) {
         status.outcome = OUTCOME_UNKNOWN;
     }
+    if (!birth->rotating) {
+        record_render(&birth->data, birth->change->attributes, birth->change->attribute_count);
+    }
     record.session.data = buffer_slice(&birth->data);
     finish(birth, status, &record.session);
-}
-
-static void fill(struct birth *birth, const char *step, const struct attribute *attributes,
-                 size_t count)
-{
-    birth->data.size = 0;
-    record_render(&birth->data, attributes, count);
-    send_step(birth, step, attributes, count, filled_cb);
 }
 
 static void fill_from(struct birth *birth, const redisReply *taken)
@@ -121,7 +116,8 @@ static void fill_from(struct birth *birth, const redisReply *taken)
         attributes[i] =
             (struct attribute){reply_text_at(taken, 2 * i + 1), reply_text_at(taken, 2 * i + 2)};
     }
-    fill(birth, "fill", attributes, count);
+    record_render(&birth->data, attributes, count);
+    send_step(birth, "fill", attributes, count, filled_cb);
     free(attributes);
 }
 
@@ -144,7 +140,7 @@ static void take_or_fill(struct birth *birth)
 {
     const struct session_change *change = birth->change;
     if (!birth->rotating) {
-        fill(birth, "fill", change->attributes, change->attribute_count);
+        send_step(birth, "fill", change->attributes, change->attribute_count, filled_cb);
         return;
     }
     struct call *call = record_call(birth->store, &take_script, &change->key);
@@ -209,7 +205,7 @@ static void start_round(struct birth *birth)
     } else if (change->principal.size) {
         send_step(birth, "reserve", NULL, 0, reserved_cb);
     } else {
-        fill(birth, "both", change->attributes, change->attribute_count);
+        send_step(birth, "both", change->attributes, change->attribute_count, filled_cb);
     }
 }
 

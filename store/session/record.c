@@ -9,7 +9,7 @@ struct call *record_call(struct store *store, struct script *script, const struc
     buffer_add_text(&name, store->settings->redis.key_prefix);
     buffer_add_text(&name, ":session:");
     text_to_hex(buffer_extend(&name, 2 * sizeof key->bytes), key->bytes, sizeof key->bytes);
-    struct call *call = call_new(script, slot_of(buffer_slice(&name)));
+    struct call *call = call_new(script, redis_slot_of(store_redis(store), buffer_slice(&name)));
     call_add_key(call, buffer_slice(&name));
     buffer_free(&name);
     return call;

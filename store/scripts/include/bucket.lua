@@ -16,6 +16,9 @@ local HELD, WAITING, OFFERED, NOTICE = 1, 2, 3, 4
 -- The request follows, as the service packed it: ticket, ttl, id, terms.
 local RECORD, RECORD_TO_ID = '>BBddddc16', '>BBddddc16ddHc0'
 
+-- Keeps the index in being. It is too long for Redis's compact encoding, whose operations are linear.
+local ANCHOR = '--------------------------------------------------------------------------------'
+
 -- The clock keeps fences rising even if the counter is lost.
 local function fence_after(counter, restored)
     return math.max(counter + 1, restored + 1, now_us)

@@ -40,7 +40,7 @@ local function write_hash(traced)
     if (counters ~= stored_counters and sets + deletes > 0) or (traced and sets == 0) then
         set[sets + 1], set[sets + 2], sets = '#', counters, sets + 2
         if not stored_counters then
-            members[''] = true
+            members[ANCHOR] = true
         end
     end
     -- Redis checks for a full memory only at a script's first write, and never refuses HDEL. So a
