@@ -45,7 +45,8 @@ bool address_parse(struct slice text, int default_port, struct address *address)
     } else {
         host = slice_split(&port, ':');
     }
-    if (host.size == 0 || memchr(host.bytes, ' ', host.size)) {
+    if (host.size == 0 || memchr(host.bytes, ' ', host.size) ||
+        memchr(host.bytes, '[', host.size)) {
         return false;
     }
     address->port = default_port;

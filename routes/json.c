@@ -63,6 +63,10 @@ bool json_reader_open(struct json_reader *reader, struct slice body)
         buffer_add_text(&reader->error,
                         "The body looks like a form (name=value), but bodies are JSON. Send "
                         "{\"name\": value}, or put options in the query string.");
+    } else if (memchr(reader->rest.bytes, '\0', reader->rest.size)) {
+        /* jansson skips one after a number without counting it, which would cut the value short. */
+        reader->rest = slice_skip(reader->rest, strlen(reader->rest.bytes));
+        fail(reader, "it has a NUL byte");
     }
     return reader->error.size == 0;
 }

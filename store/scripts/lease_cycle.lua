@@ -3,7 +3,7 @@
 --
 -- ARGV     for each operation the name, and then: a request and its options (see acquire.lua); or
 --          a lease id and ''
--- Returns  for each: the fence of a free lock; the ticket of a released solo lock of this instance;
+-- Returns  for each: the fence of a free lock; the ticket of a released lease of this instance;
 --          or a verdict, which for a release is ok or not_held
 --#include bucket
 local count, replies, left = #KEYS / 2, {}, nil
@@ -60,17 +60,22 @@ end
 --#include release
 local MOST_DECODED = 400 -- beyond this many records, the remaining names wait for another call
 
+-- Releases go first, to make room. The last operation always gets a verdict, which carries events.
 local function run(group)
     open(KEYS[2 * group[1] - 1], KEYS[2 * group[1]], ARGV[3 * group[1] - 2])
-    for _, i in ipairs(group) do
-        replies[i] = ARGV[3 * i] == '' and release(ARGV[3 * i - 1])
+    for place = 1, #group do
+        local i = group[place]
+        replies[i] = ARGV[3 * i] == '' and release(ARGV[3 * i - 1], place < #group)
     end
     settle()
-    for _, i in ipairs(group) do
+    for place = 1, #group do
+        local i = group[place]
         if ARGV[3 * i] ~= '' then
             replies[i] = answer(acquire(ARGV[3 * i - 1], ARGV[3 * i]))
-        else
-            replies[i] = replies[i] and answer('ok') or answer_missing(retried and 'ok' or 'not_held')
+        elseif replies[i] == true then
+            replies[i] = answer('ok')
+        elseif not replies[i] then
+            replies[i] = answer_missing(retried and 'ok' or 'not_held')
         end
     end
     save(confirmed)

@@ -11,7 +11,7 @@ end
 drop_expired()
 
 local matches = entries(kind, key, key, 0, BUDGET)
-if solo and members[prefix .. kind .. key .. solo.id] then
+if solo and key == (kind == 'f' and struct.pack('>d', solo.order) or solo.caller) then
     matches[1] = prefix .. kind .. key .. solo.id
 end
 local ended = 0

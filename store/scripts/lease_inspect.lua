@@ -13,7 +13,7 @@ if solo and solo.expires <= now then
 end
 local stale = lock.soonest <= now and entries('e', '', struct.pack('>d', now), 0, 1)[1]
 
-local holders = solo and records[solo.id] and solo.order >= from and skip == 0 and { solo } or {}
+local holders = solo and solo.present and solo.order >= from and skip == 0 and { solo } or {}
 local found = entries('f', struct.pack('>d', from), '', skip, count)
 for i, member in ipairs(found) do
     holders[i] = record_of(member, 8)
@@ -22,8 +22,8 @@ end
 local idle = lock.configured + lock.used + lock.queued == 0
 local parts = { struct.pack('>ddd', lock.used, lock.holding, lock.queued + lock.offered) }
 for i, r in ipairs(holders) do
-    parts[i + 1] = struct.pack('>dddHc0', r.order, r.acquired, math.max(r.expires - now, 0),
-        #r.terms, r.terms)
+    local terms = terms_of(r)
+    parts[i + 1] = struct.pack('>dddHc0', r.order, r.acquired, math.max(r.expires - now, 0), #terms, terms)
 end
 return verdict(stale and 'stale' or 'ok', lock.holding + (holders[1] and holders[1].order or 0), -1,
     idle and 0 or lock.limit, table.concat(parts), '')

@@ -19,7 +19,7 @@ for _, member in ipairs(mail) do
     if r.state == OFFERED then
         grant(r)
     end
-    tell(r, r.state == HELD and 'granted' or string.sub(r.terms, NOTICE_WORD_AT))
+    tell(r, r.state == HELD and 'granted' or r.caller)
 end
 more = #mail == BUDGET
 

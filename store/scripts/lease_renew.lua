@@ -23,4 +23,4 @@ end
 r.ttl = ttl ~= 0 and ttl or r.ttl
 r.expires = now + r.ttl
 put(r)
-return commit(answer('held', r.order, struct.pack('>d', r.ttl) .. r.terms))
+return commit(answer('held', r.order, struct.pack('>d', r.ttl) .. terms_of(r)))

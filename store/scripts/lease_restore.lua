@@ -8,7 +8,7 @@
 -- Returns  held; again; or not_held
 --#include single
 local fence, left, limit = struct.unpack('>ddd', ARGV[3])
-local lease = decode_record(struct.pack(RECORD, HELD, 1, now + left, fence, now, now, me) .. ARGV[2])
+local lease = new_record(ARGV[2], 1, HELD, 1, now + left, fence, now, now, me)
 
 local earlier = find(lease.id)
 if earlier and earlier.state == HELD and earlier.order == fence then
@@ -30,7 +30,7 @@ if is_lock and lock.used > 0 and not joins and not (lease.mode == SHARED and loc
     if (solo and solo.order > fence) or entries('f', struct.pack('>d', fence + 1), '', 0, 1)[1] then
         return commit(answer('not_held'))
     end
-    local rivals = solo and { solo } or {}
+    local rivals = solo and solo.present and { solo } or {}
     for _, member in ipairs(entries('e', '', '', 0, BUDGET)) do
         rivals[#rivals + 1] = record_of(member, 8) or nil
     end

@@ -30,25 +30,27 @@
 
 /* Held, not adopted, its times and fence, its instance, its ticket and its ttl. */
 #define HELD "01 00" ENDS FENCE ACQUIRED ACQUIRED "'c5cb1b70bc0a0c31' 4070000000000000" WEEK
+#define DASHES "'--------------------'"
+#define ANCHOR DASHES DASHES DASHES DASHES
 
 /* A field with a value goes in a hash, and one without in a sorted set. */
 static const char *const samples[][3] = {
     {"holdfast:{200}:leases", "'#'", "01" FENCE ZERO},
     {"holdfast:{200}:leases", "'Ldeploy'",
      HELD "0012'solo-lease-0000001'" WEEK ONE "00 0000 0003'job'"},
-    {"holdfast:{200}:index", ""},
+    {"holdfast:{200}:index", ANCHOR},
 
     {"holdfast:{265}:leases", "'#'", "01" FENCE ZERO},
     {"holdfast:{265}:leases", "'Lmine' 01 '" CALLER "'",
      HELD "0012'private-lease-0001'" WEEK ONE "00 0010" CALLER "0000"},
-    {"holdfast:{265}:index", ""},
+    {"holdfast:{265}:index", ANCHOR},
 
     {"holdfast:{53}:leases", "'#'", "01" FENCE ZERO},
     {"holdfast:{53}:leases", "'Spool'",
      "00 00 01 00" THREE TWO ONE ZERO ZERO ZERO ZERO ENDS NEVER "0000 0000 0000"},
     {"holdfast:{53}:leases", "'rSpool' 00 'permit-lease-00001'",
      HELD "0012'permit-lease-00001'" WEEK TWO "00 0010" CALLER "0003'job'"},
-    {"holdfast:{53}:index", ""},
+    {"holdfast:{53}:index", ANCHOR},
     {"holdfast:{53}:index", "'Spool' 00 'c'" CALLER "'permit-lease-00001'"},
     {"holdfast:{53}:index", "'Spool' 00 'e'" ENDS "'permit-lease-00001'"},
     {"holdfast:{53}:index", "'Spool' 00 'f'" FENCE "'permit-lease-00001'"},

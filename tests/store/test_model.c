@@ -310,7 +310,7 @@ static const char *const broken_rules[][2] = {
     {"r.ticket == ticket and r.adopted", "r.adopted"},
     {"hint(r.instance, 'poll', 0)", ""},
     {"lock.shrunk = limit < lock.limit", "lock.shrunk = false"},
-    {"if removes > 0", "if removes > 1"},
+    {"if remove[1] then", "if remove[3] then"},
 };
 
 TEST(the_model_notices_a_broken_rule, .rounds = COUNT_OF(broken_rules), .timeout_s = 300)

@@ -13,7 +13,7 @@ local MOST_WAITERS = 100000
 -- `adopted`, and no clean-up after this one releases it.
 local function take_over(r, request, repeated, may_wait)
     local mine = r.instance == me and r.ticket == request.ticket
-    if r.terms ~= request.terms then
+    if terms_of(r) ~= terms_of(request) then
         return 'lease_id_in_use'
     elseif not mine and repeated and r.born > request.born then
         return 'moved'
@@ -55,12 +55,12 @@ local function acquire(packed, options)
     local age, limit, may_wait, new_id, resumed = struct.unpack('>ddBBB', options)
     local repeated = retried or resumed == 1
     local born = repeated and deadline - age or now
-    local request = decode_record(struct.pack(RECORD, WAITING, 0, 0, 0, 0, born, me) .. packed)
+    local request = new_record(packed, 1, WAITING, 0, 0, 0, 0, born, me)
 
     local notice = repeated and lock.mail > 0 and find(struct.pack(NOTICE_ID, '!', me, request.ticket))
     if notice then
         take(notice)
-        return string.sub(notice.terms, NOTICE_WORD_AT)
+        return notice.caller
     end
     local earlier = (new_id == 0 or repeated) and find(request.id)
     if earlier and earlier.state == HELD and earlier.expires <= now then

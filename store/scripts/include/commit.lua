@@ -12,7 +12,7 @@ local function final_header()
     end
     if is_lock and lock.holding == 1 and lock.queued + lock.mail == 0 then
         for _, r in pairs(records) do
-            if r then
+            if r and r.present ~= false then
                 take(r)
                 return encode_record(r)
             end
@@ -21,52 +21,80 @@ local function final_header()
     return encode_header(lock)
 end
 
-local function write_hash(traced)
-    local set, sets, delete, deletes = { '', '', '', '', '', '' }, 0, { '' }, 0
-    local header = final_header()
-    if header and header ~= stored_header then
-        set[1], set[2], sets = name, header, 2
-    elseif stored_header and not header then
-        delete[1], deletes = name, 1
-    end
-    for id in pairs(changed) do
-        if records[id] then
-            set[sets + 1], set[sets + 2], sets = 'r' .. prefix .. id, encode_record(records[id]), sets + 2
-        elseif indexed then
-            delete[deletes + 1], deletes = 'r' .. prefix .. id, deletes + 1
+-- Appends a record's index entries to `list`, each after `score` if that is given. The kinds: e by
+-- expiry, f by fence, c by caller, q the queue, p waiters by permits, m mail by instance.
+local function list_entries(list, score, r, state, expires, order, instance, only_expiry)
+    local first, second, third
+    if state == WAITING then
+        first = struct.pack('>c0c1dc0', prefix, 'q', order, r.id)
+        second = r.permits > 1 and struct.pack('>c0c1dc0', prefix, 'p', r.permits, r.id)
+    else
+        first = struct.pack('>c0c1dc0', prefix, 'e', expires, r.id)
+        if state ~= HELD then
+            second = struct.pack('>c0c1c16dc0', prefix, 'm', instance, order, r.id)
+        elseif not only_expiry then
+            second = struct.pack('>c0c1dc0', prefix, 'f', order, r.id)
+            third = r.caller ~= '' and prefix .. 'c' .. r.caller .. r.id
         end
     end
-    local counters = struct.pack(COUNTERS, FORMAT, counter, restored)
-    if (counters ~= stored_counters and sets + deletes > 0) or (traced and sets == 0) then
-        set[sets + 1], set[sets + 2], sets = '#', counters, sets + 2
-        if not stored_counters then
-            members[ANCHOR] = true
+    local size = #list
+    while first do
+        if score then
+            size, list[size + 1] = size + 1, score
         end
-    end
-    -- Redis checks for a full memory only at a script's first write, and never refuses HDEL. So a
-    -- full server still renews and releases.
-    if sets + deletes > 0 then
-        redis.call('HDEL', LEASES, unpack(delete))
-    end
-    if sets > 0 then
-        redis.call('HSET', LEASES, unpack(set, 1, sets))
+        size, list[size + 1] = size + 1, first
+        first, second, third = second, third, nil
     end
 end
 
-local function write_index()
-    local add, adds, remove, removes = { '', '', '', '', '', '', '', '' }, 0, { '', '', '', '' }, 0
-    for member, present in pairs(members) do
-        if present then
-            add[adds + 1], add[adds + 2], adds = '0', member, adds + 2
-        else
-            remove[removes + 1], removes = member, removes + 1
+local function write(traced)
+    local set, delete, add, remove = {}, {}, {}, {}
+    local header = final_header()
+    if header and header ~= stored_header then
+        set = { name, header }
+    elseif stored_header and not header then
+        delete[1] = name
+    end
+    for _, r in pairs(records) do
+        if r and r.present ~= nil then
+            local field, renewed = 'r' .. prefix .. r.id, false
+            if indexed and r.at == REQUEST_AT then
+                local state, _, expires, order, _, _, instance = struct.unpack(RECORD, r.packed)
+                renewed = r.present and state == r.state and order == r.order
+                list_entries(remove, nil, r, state, expires, order, instance, renewed)
+                delete[#delete + 1] = not r.present and field or nil
+            end
+            if r.present then
+                local size = #set
+                set[size + 1], set[size + 2] = field, encode_record(r)
+                list_entries(add, '0', r, r.state, r.expires, r.order, r.instance, renewed)
+            end
         end
     end
-    if adds > 0 then
-        redis.call('ZADD', INDEX, unpack(add, 1, adds))
+    local counters = struct.pack(COUNTERS, FORMAT, counter, restored)
+    if (counters ~= stored_counters and (set[1] or delete[1])) or (traced and not set[1]) then
+        local size = #set
+        set[size + 1], set[size + 2] = '#', counters
     end
-    if removes > 0 then
-        redis.call('ZREM', INDEX, unpack(remove, 1, removes))
+
+    -- Redis checks for a full memory only at a script's first write, and never refuses HDEL. So a
+    -- full server still renews and releases.
+    if delete[1] then
+        redis.call('HDEL', LEASES, unpack(delete))
+    elseif set[1] then
+        redis.call('HDEL', LEASES, '')
+    end
+    if set[1] then
+        redis.call('HSET', LEASES, unpack(set))
+    end
+    if set[1] and not stored_counters then
+        redis.call('ZADD', INDEX, '0', ANCHOR)
+    end
+    if remove[1] then
+        redis.call('ZREM', INDEX, unpack(remove))
+    end
+    if add[1] then
+        redis.call('ZADD', INDEX, unpack(add))
     end
 end
 
@@ -77,13 +105,12 @@ local function save(traced)
     if lock.queued > 0 and lock.soonest < math.min(soonest_before, now + LAPSE_MS / 2) then
         for _, member in ipairs(entries('q', '', '', 0, 2)) do
             local r = record_of(member, 8)
-            if r and r.instance ~= me then
+            if r and r.state == WAITING and r.instance ~= me then
                 hint(r.instance, 'poll', 0)
             end
         end
     end
-    write_hash(traced)
-    write_index()
+    write(traced)
     for i = 1, #hints, 2 do
         -- An ACL may deny it.
         redis.pcall(sharded and 'SPUBLISH' or 'PUBLISH', LEASES .. ':' .. hints[i], hints[i + 1])

@@ -3,8 +3,7 @@
 local BUDGET = 128 -- records that one call may work through; the reply says if there are more
 local LAPSE_MS = 3000 -- for an instance to claim an offer or answer a probe; it polls in half that
 local NOTICE_MS = 60000
-local NOTICE_ID = '>c1c16d' -- '!', instance, ticket
-local NOTICE_WORD_AT = 20 -- in its terms, after an empty caller
+local NOTICE_ID = '>c1c16d' -- '!', instance, ticket. What it says is in its `caller`
 
 local events -- for this instance, in the reply
 local hints -- for others: instance, message, instance, ...
@@ -39,10 +38,9 @@ local function tell(r, what)
     elseif r.state == HELD then
         hint(r.instance, what, r.ticket)
     else
-        local notice = decode_record(encode_record(r))
-        notice.id, notice.state = struct.pack(NOTICE_ID, '!', r.instance, r.ticket), NOTICE
-        notice.terms, notice.expires = string.sub(r.terms, 1, 17) .. '\0\0' .. what, now + NOTICE_MS
-        put(notice)
+        local id = struct.pack(NOTICE_ID, '!', r.instance, r.ticket)
+        put(new_record(struct.pack('>ddHc0ddBHc0', r.ticket, 0, #id, id, 0, 0, 0, #what, what), 1,
+            NOTICE, 0, now + NOTICE_MS, r.order, 0, 0, r.instance))
         hint(r.instance, 'poll', 0)
     end
 end
@@ -87,7 +85,7 @@ local function drop_expired()
     local due = entries('e', '', struct.pack('>d', now), 0, BUDGET)
     for _, member in ipairs(due) do
         local r = record_of(member, 8)
-        if r then
+        if r and r.expires <= now then
             take(r)
             if r.state == OFFERED then
                 mark_dead(r.instance)
@@ -99,7 +97,7 @@ local function drop_expired()
         local later = entries('e', struct.pack('>d', now), '', 0, 1)[1]
         lock.soonest = later and struct.unpack('>d', later, #prefix + 2) or NEVER
         for _, r in pairs(records) do
-            if r and r.state ~= WAITING then
+            if r and r.present and r.state ~= WAITING then
                 lock.soonest = math.min(lock.soonest, r.expires)
             end
         end
@@ -110,7 +108,7 @@ local function refuse_oversized()
     local oversized = entries('p', struct.pack('>d', lock.limit + 1), '', 0, BUDGET)
     for _, member in ipairs(oversized) do
         local r = record_of(member, 8)
-        if r then
+        if r and r.state == WAITING then
             take(r)
             tell(r, 'exceeds_limit')
         end
@@ -160,7 +158,7 @@ local function settle(thorough)
         local heads = entries('q', '', '', skip, count)
         for i = 1, #heads do
             local r = record_of(heads[i], 8)
-            if r and not serve(r, thorough) or lock.queued == 0 then
+            if r and r.state == WAITING and not serve(r, thorough) or lock.queued == 0 then
                 return
             end
         end

@@ -1,8 +1,12 @@
--- One name's records and their index entries. Changes stay in Lua until commit.lua writes them, so
--- a script that fails has changed nothing. To change a record, take it, alter it and put it back.
+-- One name's records. Changes stay in Lua until commit.lua writes them, so a script that fails has
+-- changed nothing. To change a record, take it, alter it and put it back.
+--
+-- Lua hashes every byte of every string that it makes, so a record's terms stay inside the string
+-- that they came in.
 --#include bucket
 --#include header
 local SHARED, REENTRANT = 1, 2 -- values of a record's `mode`
+local REQUEST_AT = 51 -- in a stored record
 
 -- All set by load().
 local LEASES, INDEX, name, prefix, is_lock
@@ -10,72 +14,61 @@ local stored_counters, counter, restored
 local stored_header, lock
 local solo -- the record, if the name was stored that way
 local indexed -- whether it was stored the other way
-local records -- by id; false once taken
-local changed -- ids
-local members -- index entries to add (true) or remove (false)
+local records -- those seen so far, by id
 
 local decoded = 0 -- a measure of this script's work
 
-local function decode_record(packed)
-    local state, adopted, expires, order, acquired, born, instance, ticket, ttl, id, terms_at =
-        struct.unpack(RECORD_TO_ID, packed)
+-- `at` is where the request starts in `packed`: 1 for a new one, which has no more than that.
+-- `present` is nil until the record is put or taken.
+local function new_record(packed, at, state, adopted, expires, order, acquired, born, instance)
+    local ticket, ttl, id, _, permits, mode, caller = struct.unpack('>ddHc0ddBHc0', packed, at)
     decoded = decoded + 1
-    local permits, mode, caller = struct.unpack('>dBHc0', packed, terms_at + 8)
     return {
         state = state, adopted = adopted, expires = expires, order = order, acquired = acquired,
         born = born, instance = instance, ticket = ticket, ttl = ttl, id = id,
-        terms = string.sub(packed, terms_at), permits = permits, mode = mode, caller = caller,
+        permits = permits, mode = mode, caller = caller, packed = packed, at = at, present = nil,
     }
 end
 
+local function decode_record(packed)
+    return new_record(packed, REQUEST_AT, struct.unpack(RECORD, packed))
+end
+
+local function terms_of(r)
+    return string.sub(r.packed, r.at + 18 + #r.id)
+end
+
 local function encode_record(r)
-    return struct.pack(RECORD_TO_ID, r.state, r.adopted, r.expires, r.order, r.acquired,
-        r.born, r.instance, r.ticket, r.ttl, #r.id, r.id) .. r.terms
+    return struct.pack('>BBddddc16ddc0', r.state, r.adopted, r.expires, r.order, r.acquired, r.born,
+        r.instance, r.ticket, r.ttl, string.sub(r.packed, r.at + 16))
 end
 
--- An entry is NAME \0 KIND KEY ID. Kinds: e by expiry, f by fence, c by caller, q the queue,
--- p waiters by permits, m mail by instance. Adding and removing the same entry cancel out.
-local function entry(kind, key, id, present)
-    local member = prefix .. kind .. key .. id
-    if members[member] == nil then
-        members[member] = present
-    else
-        members[member] = nil
-    end
-end
-
-local function account(r, present)
-    local step, id, order = present and 1 or -1, r.id, struct.pack('>d', r.order)
-    records[id], changed[id] = present and r, true
-    if r.state == WAITING then
+local function count_in(r, step)
+    local state = r.state
+    if state == WAITING then
         lock.queued = lock.queued + step
-        entry('q', order, id, present)
-        if r.permits > 1 then
-            entry('p', struct.pack('>d', r.permits), id, present)
-        end
-        return
-    end
-    entry('e', struct.pack('>d', r.expires), id, present)
-    if r.state == HELD then
-        lock.holding = lock.holding + step
-        entry('f', order, id, present)
-        if r.caller ~= '' then
-            entry('c', r.caller, id, present)
-        end
+    elseif state == HELD then
+        lock.holding, lock.used = lock.holding + step, lock.used + step * r.permits
+    elseif state == OFFERED then
+        lock.mail, lock.offered = lock.mail + step, lock.offered + step
+        lock.used = lock.used + step * r.permits
     else
         lock.mail = lock.mail + step
-        lock.offered = lock.offered + (r.state == OFFERED and step or 0)
-        entry('m', r.instance .. order, id, present)
-    end
-    if r.state ~= NOTICE then
-        lock.used = lock.used + step * r.permits
     end
 end
 
 local function put(r)
-    account(r, true)
-    if r.state ~= WAITING then
-        lock.soonest = math.min(lock.soonest, r.expires)
+    local ended = records[r.id]
+    if ended ~= r then
+        records[r.id] = r
+        if ended then
+            records[ended] = ended -- its id is in use again, and it must still be removed
+        end
+    end
+    r.present = true
+    count_in(r, 1)
+    if r.state ~= WAITING and r.expires < lock.soonest then
+        lock.soonest = r.expires
     end
     if is_lock and (r.state == HELD or r.state == OFFERED) then
         lock.shared = r.mode == SHARED and 1 or 0
@@ -87,7 +80,8 @@ local function put(r)
 end
 
 local function take(r)
-    account(r, false)
+    r.present = false
+    count_in(r, -1)
     if lock.holding + lock.mail == 0 then
         lock.soonest = NEVER
     end
@@ -105,7 +99,7 @@ local function load(leases, index, new_name)
     end
     is_lock = string.byte(name) == LOCK
     indexed = stored_header and string.byte(stored_header) == 0
-    records, changed, members, solo = {}, {}, {}, nil
+    records, solo = {}, nil
     lock = decode_header(indexed and stored_header or struct.pack(HEADER, 0, 0, 0, 0,
         is_lock and 1 or 0, 0, 0, 0, 0, 0, 0, NEVER, NEVER, 0, '', 0, '', 0, ''))
     if stored_header and not indexed then
@@ -121,10 +115,11 @@ local function find(id)
         r = packed and decode_record(packed) or false
         records[id] = r
     end
-    return r
+    return r and r.present ~= false and r
 end
 
--- Entries of one kind whose keys lie in from..to, as they were before this script.
+-- An index entry is NAME \0 KIND KEY ID; commit.lua lists the kinds. These are the entries of one
+-- kind whose keys lie in from..to, as they were before this script.
 local function entries(kind, from, to, skip, count)
     if not indexed then
         return {}
@@ -134,7 +129,8 @@ local function entries(kind, from, to, skip, count)
         count == 1 and '1' or string.format('%d', count))
 end
 
--- The record of such an entry, unless this script has removed the entry.
+-- The record of such an entry, unless this script has ended it. It may have changed it.
 local function record_of(member, key_size)
-    return members[member] ~= false and find(string.sub(member, #prefix + 2 + key_size))
+    local r = find(string.sub(member, #prefix + 2 + key_size))
+    return r and r.at == REQUEST_AT and r
 end
