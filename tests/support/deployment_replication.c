@@ -2,11 +2,6 @@
 #include "tests/support/deployment_parts.h"
 #include "tests/support/support.h"
 
-static bool is_primary(const struct node *node)
-{
-    return strcmp(test_redis_info(node->redis, "role"), "master") == 0;
-}
-
 const char *replication_config(struct deployment *deployment, const struct node *node)
 {
     if (node->role != NODE_REPLICA) {
@@ -15,13 +10,23 @@ const char *replication_config(struct deployment *deployment, const struct node 
     return textf("replicaof 127.0.0.1 %d", deployment_primary(deployment, 0)->redis->port);
 }
 
+/* No answer is no failure: a Sentinel closes all connections of a node that it reconfigures. */
+static bool reports(const struct node *node, const char *words)
+{
+    const redisReply *info = test_redis_try(node->redis, "INFO replication");
+    return info && strstr(info->str, words);
+}
+
+static bool is_primary(const struct node *node)
+{
+    return reports(node, "role:master");
+}
+
 static bool follows(const struct node *replica, const struct node *primary)
 {
-    const char *info = test_redis_command(replica->redis, "INFO replication")->str;
-    return strstr(info, textf("master_port:%d\r", primary->redis->port)) &&
-           strstr(info, "master_link_status:up") &&
-           strstr(test_redis_command(primary->redis, "INFO replication")->str,
-                  textf("port=%d,state=online", replica->redis->port));
+    return reports(replica,
+                   textf("master_port:%d\r\nmaster_link_status:up", primary->redis->port)) &&
+           reports(primary, textf("port=%d,state=online", replica->redis->port));
 }
 
 static bool shard_has_settled(struct deployment *deployment, int shard)
