@@ -82,9 +82,10 @@ TEST(idle_connections_make_way_for_one_that_has_work)
 {
     victim_start(ARGS("--max-connections", "20", "--request-timeout", "1h"));
     struct wire **wires = open_many(20, "");
-    wire_open(service, "");
     /* Connections are safe for their first second. */
     wait_for_ms(1100);
+    /* The readiness probe's connection may have kept the last of those out. */
+    wire_open(service, "");
     victim_expect_serving();
     ck_assert(wire_is_closed(wires[0]));
     ck_assert(!wire_is_closed(wires[15]));

@@ -21,7 +21,9 @@ static void start_with_timeout(const char *timeout)
 
 static void expect_connections_gone(void)
 {
-    WAIT_UNTIL(victim_count_descriptors() <= idle_descriptors);
+    WAIT_UNTIL(instance_metric(service, "holdfast_connections") == 1);
+    /* Its subscription to Redis may have come after the first count. */
+    WAIT_UNTIL(victim_count_descriptors() <= idle_descriptors + 1);
 }
 
 FIXTURE(.teardown = victim_expect_serving)

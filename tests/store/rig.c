@@ -167,6 +167,7 @@ static void read_hints(const redisReply *list)
         struct slice channel = reply_text_at(list, i);
         struct slice message = reply_text_at(list, i + 1);
         struct slice word = unpack_text(&message);
+        require(channel.size, "a hint has no channel");
         add_note(&rig.hints, channel.bytes[channel.size - 1] - '0', word, unpack_number(&message));
         rig_expect(slice_is(message, rig.name), "a hint is about another name");
     }

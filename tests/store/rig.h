@@ -22,9 +22,8 @@ enum {
 
 /* One acquire or release. A zero ttl stands for 30 s, and zero permits for one. */
 struct ask {
-    int instance;
+    int instance, id;
     int64_t ticket;
-    int id;
     int64_t ttl_ms, permits, limit;
     enum lease_mode mode;
     char caller; /* a letter, or 0 for none */

@@ -34,6 +34,7 @@ static size_t step_count;
 
 static int below(size_t bound)
 {
+    require(bound, "there is nothing to choose from");
     return (int)((size_t)nrand48(random_state) % bound);
 }
 
@@ -124,7 +125,7 @@ static void batch(struct target *target)
     /* With one holder or none, a lock's operations are taken in their order as far as they can. */
     bool any_order = target->model.count > 1 || rig.name[0] == LEASE_SEMAPHORE;
     int instance = below(SERVING_INSTANCES);
-    struct ask asks[5];
+    struct ask asks[5] = {0};
     size_t count = 2 + (size_t)below(COUNT_OF(asks) - 1);
     for (size_t i = 0; i < count; i++) {
         bool releases = below(3) && (any_order || i == 0 || asks[i - 1].releases);
