@@ -46,6 +46,8 @@ TEST(headers_that_a_proxy_could_read_differently_are_refused)
         {"Content-Length:\r\n", ""},
         {"Content-Length:\r\n 5\r\n", ""},
         {"Transfer-Encoding:\r\n chunked\r\n", ""},
+        {"X: a\rContent-Length: 5\r\n", ""},
+        {"\rContent-Length: 5\r\n", ""},
         {"Host: localhost\r\n", "one Host"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -58,10 +58,6 @@ static void fuzz(struct slice input)
 {
     static const struct routes_settings settings = {.token_header = "Authorization",
                                                     .session_cookie = "SESSION"};
-    /* libmicrohttpd ends a line at a CR, or refuses it, so none reaches a header. */
-    if (contains(input, slice_of("\r"))) {
-        return;
-    }
     struct request request = {.settings = &settings};
     struct framing framing = {0};
     int framers = 0;
