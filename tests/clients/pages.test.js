@@ -24,7 +24,7 @@ for (const example of ["express", "fencing", "nginx", "prometheus", "python", "s
   });
 }
 
-for (const page of ["docs/locks.md", "docs/sessions.md", "docs/monitoring.md"]) {
+for (const page of ["README.md", "docs/locks.md", "docs/sessions.md", "docs/monitoring.md"]) {
   test(`the commands of ${page} run as written`, async (t) => {
     await startService(t);
     await runPage(t, page, readersFolder());
