@@ -84,6 +84,8 @@ TEST(a_long_token_is_a_key_like_any_other)
     const char *token = textf("%sA", repeated("eyJ.", 2000));
     create_session(token, "{}");
     expect_session(token, "{}");
+    const char *cookies = textf("Cookie: other=%s; SESSION=%s", repeated("x", 2500), token);
+    expect_status(GET(one, SESSION, .headers = {cookies}), 200);
     expect_no_session(GET(one, SESSION, .token = textf("%sB", repeated("eyJ.", 2000))));
 }
 
