@@ -133,6 +133,12 @@ static void batch(struct target *target)
         asks[i] = releases ? (struct ask){.instance = instance, .id = id, .releases = true}
                            : new_ask(target, instance, true);
     }
+    /* An id may be released and used again in one batch. */
+    struct ask again = some_ask(target);
+    if (asks[0].releases && asks[0].id == again.id) {
+        again.id_is_new = false;
+        asks[count - 1] = new_request(target, again, instance);
+    }
     rig_batch(asks, count);
     note_step("batch", asks);
     model_batch(&target->model, asks, count);
