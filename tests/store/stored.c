@@ -138,7 +138,8 @@ const char *stored_read(struct stored *stored, const char *name, const redisRepl
         struct slice field = reply_text_at(fields, i);
         if (slice_is(field, name)) {
             header = reply_text_at(fields, i + 1);
-        } else if (slice_starts_with(field, "r") && starts_with(slice_skip(field, 1), reading.prefix)) {
+        } else if (slice_starts_with(field, "r") &&
+                   starts_with(slice_skip(field, 1), reading.prefix)) {
             read_record(&reading, reply_text_at(fields, i + 1));
         }
     }

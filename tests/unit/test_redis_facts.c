@@ -96,6 +96,7 @@ TEST(errors_are_classed_by_whether_anything_happened)
     expect_action("TRYAGAIN Multiple keys request during rehashing of slot", ERROR_RETRY);
     expect_action("CLUSTERDOWN The cluster is down", ERROR_RETRY);
     expect_action("LOADING Redis is loading the dataset in memory", ERROR_RETRY);
+    expect_action("NOREPLICAS Not enough good replicas to write.", ERROR_RETRY);
     expect_action("TOOLATE its sender has given up", ERROR_LATE);
     expect_action("GRACE not restored yet", ERROR_RETRY);
     expect_action("ERR something else", ERROR_OTHER);
@@ -112,7 +113,6 @@ TEST(errors_from_inside_a_script_are_recognised)
     } samples[] = {
         {"SET key text", "DEL key", ERROR_OTHER},
         {"CONFIG SET maxmemory 1", "CONFIG SET maxmemory 0", ERROR_FAIL},
-        {"CONFIG SET min-replicas-to-write 1", "CONFIG SET min-replicas-to-write 0", ERROR_RETRY},
         {textf("REPLICAOF 127.0.0.1 %d", port_reserve()), "REPLICAOF NO ONE", ERROR_RETRY},
     };
     struct test_redis *redis = TEST_REDIS_START(0);
