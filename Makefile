@@ -7,11 +7,13 @@ CFLAGS ?= -O2 -g
 WERROR ?=
 JOBS := $(shell nproc 2>/dev/null || echo 2)
 
-LIBRARIES := libmicrohttpd hiredis jansson libevent_core libevent_extra openssl libcurl
+# Loading libraries is half the time of a short `holdfast run`. The loader searches them in this
+# order, so those that the others need most come first.
+LIBRARIES := libcrypto libssl libcurl libmicrohttpd libevent_core libevent_extra jansson hiredis
 # Expanded on first use, because `make run` may have to install pkg-config first.
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $$(patsubst -I%,-isystem %,\
 	$$(shell pkg-config --cflags $(LIBRARIES))))$(LIBRARY_CFLAGS)
-LIBRARY_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
+LIBRARY_LIBS = -lc $(shell pkg-config --libs $(LIBRARIES))
 COMPILE_FLAGS = -std=c11 -D_GNU_SOURCE -DHOLDFAST_VERSION='"$(VERSION)"' -I. $(LIBRARY_CFLAGS) \
 	-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes $(WERROR) $(CPPFLAGS)
 

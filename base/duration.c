@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -37,7 +36,8 @@ bool duration_parse(struct slice text, int64_t *ms)
         double exact = count * (double)units[i].ms;
         if (slice_is_any_case(unit, units[i].name) && exact <= (double)DURATION_MAX_MS) {
             /* 1.1 * 1000 is a hair above 1100 in binary. */
-            *ms = (int64_t)ceil(exact * (1 - 1e-15));
+            *ms = (int64_t)exact;
+            *ms += (double)*ms < exact * (1 - 1e-15);
             return true;
         }
     }
