@@ -77,7 +77,11 @@ TEST(a_release_on_any_shard_wakes_a_waiter_on_another_instance)
         ck_assert_int_gt(held_from(waiter).fence, lock.fence);
     }
     for (int shard = 0; shard < deployment->shard_count; shard++) {
-        ck_assert(has_published(deployment_primary(deployment, shard)));
+        /* Polling alone would get the waiters their locks too, only later. */
+        const struct node *primary = deployment_primary(deployment, shard);
+        ck_assert(has_published(primary));
+        expect_contains(test_redis_command(primary->redis, "CLIENT LIST TYPE pubsub")->str,
+                        "name=holdfast");
     }
 }
 
