@@ -128,3 +128,13 @@ TEST(an_id_has_16_to_128_safe_characters)
     }
     ck_assert_int_eq(count_holding(LOCK), 0);
 }
+
+/* Under RedLock, a grant is answered while a minority of the servers still has another fence. */
+TEST(a_repeat_on_the_heels_of_the_grant_keeps_the_fence)
+{
+    for (int i = 0; i < 200; i++) {
+        const char *path = by_id(textf("/v1/locks/%d", i), "");
+        struct lease lease = granted(PUT(one, path, .keep_alive = true));
+        expect_reply(PUT(two, path, .keep_alive = true), 200, "{'fence':%" PRId64 "}", lease.fence);
+    }
+}
