@@ -21,7 +21,7 @@ static int compare_entry(const void *wanted, const void *element)
 
 static bool starts_with(struct slice text, struct slice prefix)
 {
-    return slice_equal(unpack_bytes(&text, prefix.size), prefix);
+    return text.bytes && slice_equal(unpack_bytes(&text, prefix.size), prefix);
 }
 
 /* An entry's key is `text`, followed by `number` unless that is negative. */
