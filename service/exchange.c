@@ -9,6 +9,10 @@
 
 enum {
     MAX_HEADER_BYTES = 16 * 1024,
+    /* Of HTTP_CONNECTION_MEMORY: for each header, cookie and option, and for the reply's headers.
+     */
+    MEMORY_PER_VALUE = 64,
+    MEMORY_FOR_REPLY = 1536,
     /* Bodies up to this size are bounded by the number of connections alone. */
     SMALL_BODY = 8 * 1024,
     LARGE_BODIES_TOGETHER = 128 * 1024 * 1024,
@@ -114,6 +118,7 @@ void *exchange_begin_cb(void *context, const char *target, struct MHD_Connection
 struct header_reading {
     struct request *request;
     struct framing framing;
+    size_t cookie_bytes;
 };
 
 static enum MHD_Result header_cb(void *context, enum MHD_ValueKind kind, const char *name,
@@ -127,9 +132,19 @@ static enum MHD_Result header_cb(void *context, enum MHD_ValueKind kind, const c
         reading->framing.fault = "A header is folded over several lines.";
     }
     struct slice text = slice_make(value ? value : "", value_size);
+    reading->cookie_bytes +=
+        slice_is_any_case(slice_make(name, name_size), "Cookie") ? value_size : 0;
     framing_take_header(&reading->framing, slice_make(name, name_size), text);
     request_take_header(reading->request, slice_make(name, name_size), text);
     return MHD_YES;
+}
+
+/* Otherwise the request would be carried out, and libmicrohttpd would find no room to say so. */
+static bool leaves_room_for_reply(struct MHD_Connection *connection, size_t bytes)
+{
+    int values = MHD_get_connection_values(
+        connection, MHD_HEADER_KIND | MHD_COOKIE_KIND | MHD_GET_ARGUMENT_KIND, NULL, NULL);
+    return bytes + (size_t)values * MEMORY_PER_VALUE + MEMORY_FOR_REPLY <= HTTP_CONNECTION_MEMORY;
 }
 
 /* A reply at this point closes the connection, so it is only for what must not be read on. */
@@ -152,6 +167,11 @@ static void take_headers(struct exchange *exchange, const char *method)
         reply_refuse(request, OUTCOME_TOO_LARGE,
                      "The request line and headers are larger than the limit of %d bytes.",
                      MAX_HEADER_BYTES);
+    } else if (!leaves_room_for_reply(exchange->connection, header_size + reading.cookie_bytes)) {
+        request->reply.status = 431;
+        reply_refuse(
+            request, OUTCOME_TOO_LARGE,
+            "There are too many headers or cookies. The limit for cookies is about 13 KiB.");
     } else if (reading.framing.fault) {
         reply_problem(request, (struct status){OUTCOME_INVALID_REQUEST, reading.framing.fault});
     } else if (access.outcome != OUTCOME_OK) {

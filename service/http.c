@@ -15,8 +15,6 @@
 
 enum {
     SHARD_CONNECTIONS = 128,
-    /* For 16 KiB of headers, a copy of the cookies among them, and the reply's headers. */
-    CONNECTION_MEMORY = 24 * 1024,
     /* For Redis, farewells, and connections that are being closed to make room. */
     SPARE_DESCRIPTORS = 256,
     /* Over TLS a reply's headers and body take a run each. */
@@ -89,7 +87,7 @@ static struct MHD_Daemon *start_daemon(struct shard *shard)
         MHD_OPTION_NOTIFY_CONNECTION, peer_notify_cb, shard,
         MHD_OPTION_UNESCAPE_CALLBACK, keep_escaped_cb, NULL,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)(2 * SHARD_CONNECTIONS),
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HTTP_CONNECTION_MEMORY,
         MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
         MHD_OPTION_ARRAY, http->tls_cert ? tls : &tls[COUNT_OF(tls) - 1],
         MHD_OPTION_END);

@@ -38,12 +38,17 @@ struct http {
     bool closing; /* the store has stopped, so no new request is taken */
 };
 
-/*
- * A request that Redis answers within this time is never suspended, which saves several system
- * calls. libmicrohttpd asks about it again on each run instead.
- */
 enum {
-    HTTP_LINGER_MS = 10
+    /*
+     * A request that Redis answers within this time is never suspended, which saves several system
+     * calls. libmicrohttpd asks about it again on each run instead.
+     */
+    HTTP_LINGER_MS = 10,
+    /*
+     * For 16 KiB of headers, a copy of the cookies among them, and the reply's headers. It is most
+     * of what a waiter costs, and it is zeroed after every request.
+     */
+    HTTP_CONNECTION_MEMORY = 28 * 1024,
 };
 
 /* `http` starts zeroed. Close it also if this fails. */

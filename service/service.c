@@ -13,12 +13,14 @@
 #include "service/private_redis.h"
 #include "store/store.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sysexits.h>
 
 enum {
     CHECK_MS = 10,
+    HEAP_SLACK = 2 * 1024 * 1024,
     /* How long a drain waits for Redis's part, beyond the time that open requests may take. */
     CLEAN_UP_MS = 1000,
 };
@@ -170,6 +172,9 @@ int service_run(const struct settings *settings)
 {
     log_configure(settings->log_level, settings->log_json);
     signal(SIGPIPE, SIG_IGN);
+    /* Otherwise each batch of requests gives its memory back to the kernel and faults it in again.
+     */
+    mallopt(M_TOP_PAD, HEAP_SLACK);
     struct service service = {.settings = settings, .store_settings = settings->store};
     struct buffer error = {0};
     service.exit_status = start(&service, &error);

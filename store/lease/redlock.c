@@ -307,7 +307,7 @@ static void decide_acquire(struct ballot *ballot)
     size_t inherited = count_where(ballot, is_inherited);
     size_t unheard = ballot->count - ballot->cast;
     /* Those not yet heard may complete a majority for a fence that is held already. */
-    bool may_inherit = inherited && inherited < ballot->majority && unheard;
+    bool may_inherit = inherited && unheard && agree_on_grant(ballot).word == WORD_GRANTED;
     if (grants >= ballot->majority && !may_inherit) {
         ballot->grant = agree_on_grant(ballot);
         follow_up_all(ballot);
