@@ -139,50 +139,68 @@ static enum MHD_Result header_cb(void *context, enum MHD_ValueKind kind, const c
     return MHD_YES;
 }
 
-/* Otherwise the request would be carried out, and libmicrohttpd would find no room to say so. */
-static bool leaves_room_for_reply(struct MHD_Connection *connection, size_t bytes)
+/* A request that filled the connection's memory would be carried out, and then get no reply. */
+static const char *header_size_fault(struct MHD_Connection *connection, size_t cookie_bytes)
 {
-    int values = MHD_get_connection_values(
+    size_t size =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size;
+    size_t values = (size_t)MHD_get_connection_values(
         connection, MHD_HEADER_KIND | MHD_COOKIE_KIND | MHD_GET_ARGUMENT_KIND, NULL, NULL);
-    return bytes + (size_t)values * MEMORY_PER_VALUE + MEMORY_FOR_REPLY <= HTTP_CONNECTION_MEMORY;
+    if (size > MAX_HEADER_BYTES) {
+        return "The request line and headers are larger than the limit of 16384 bytes (16 KiB).";
+    }
+    if (size + cookie_bytes + values * MEMORY_PER_VALUE + MEMORY_FOR_REPLY >
+        HTTP_CONNECTION_MEMORY) {
+        return "There are too many headers or cookies. The limit for cookies is about 13 KiB.";
+    }
+    return NULL;
 }
 
 /* A reply at this point closes the connection, so it is only for what must not be read on. */
-static void take_headers(struct exchange *exchange, const char *method)
+static void check_body(struct exchange *exchange, const struct framing *framing)
 {
     struct request *request = &exchange->request;
-    struct header_reading reading = {.request = request};
-    exchange->has_headers = true;
-    request->method = method;
-    MHD_get_connection_values_n(exchange->connection, MHD_HEADER_KIND, header_cb, &reading);
-    router_match(request);
-    size_t header_size =
-        MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)
-            ->header_size;
-    bool has_body = reading.framing.length || reading.framing.chunked;
-    struct status access =
-        has_body ? access_check(&exchange->http->access, request) : (struct status){0};
-    if (header_size > MAX_HEADER_BYTES) {
-        request->reply.status = 431;
-        reply_refuse(request, OUTCOME_TOO_LARGE,
-                     "The request line and headers are larger than the limit of %d bytes.",
-                     MAX_HEADER_BYTES);
-    } else if (!leaves_room_for_reply(exchange->connection, header_size + reading.cookie_bytes)) {
-        request->reply.status = 431;
-        reply_refuse(
-            request, OUTCOME_TOO_LARGE,
-            "There are too many headers or cookies. The limit for cookies is about 13 KiB.");
-    } else if (reading.framing.fault) {
-        reply_problem(request, (struct status){OUTCOME_INVALID_REQUEST, reading.framing.fault});
+    struct status access = access_check(&exchange->http->access, request);
+    if (framing->fault) {
+        reply_problem(request, (struct status){OUTCOME_INVALID_REQUEST, framing->fault});
     } else if (access.outcome != OUTCOME_OK) {
         reply_problem(request, access);
-    } else if (reading.framing.length > request->settings->max_body) {
+    } else if (framing->length > request->settings->max_body) {
         reply_refuse(request, OUTCOME_TOO_LARGE, BODY_TOO_LARGE,
                      (long long)request->settings->max_body);
-    } else if (has_body) {
+    } else {
         shard_owe_runs(exchange->peer->shard, 1);
     }
     exchange->peer->refused = exchange->state == EXCHANGE_ANSWERED;
+}
+
+/* libmicrohttpd may have no room even for this reply, but over TLS nobody else can write it. */
+static enum MHD_Result refuse_headers(struct exchange *exchange, struct status status)
+{
+    peer_refuse(exchange->peer, 431, status);
+    if (!exchange->http->tls_cert) {
+        return MHD_NO;
+    }
+    exchange->request.reply.status = 431;
+    reply_problem(&exchange->request, status);
+    return MHD_YES;
+}
+
+static enum MHD_Result take_headers(struct exchange *exchange, const char *method)
+{
+    struct header_reading reading = {.request = &exchange->request};
+    exchange->has_headers = true;
+    exchange->request.method = method;
+    MHD_get_connection_values_n(exchange->connection, MHD_HEADER_KIND, header_cb, &reading);
+    const char *too_large = header_size_fault(exchange->connection, reading.cookie_bytes);
+    if (too_large) {
+        return refuse_headers(exchange, (struct status){OUTCOME_TOO_LARGE, too_large});
+    }
+    router_match(&exchange->request);
+    if (reading.framing.fault || reading.framing.length || reading.framing.chunked) {
+        check_body(exchange, &reading.framing);
+    }
+    return MHD_YES;
 }
 
 /* libmicrohttpd takes no reply in the middle of a body. */
@@ -192,12 +210,13 @@ static enum MHD_Result take_upload(struct exchange *exchange, struct slice uploa
     size_t size = request->body.size + upload.size;
     if ((int64_t)size > request->settings->max_body) {
         char *detail = memory_format(BODY_TOO_LARGE, (long long)request->settings->max_body);
-        peer_refuse(exchange->peer, (struct status){OUTCOME_TOO_LARGE, detail});
+        peer_refuse(exchange->peer, 413, (struct status){OUTCOME_TOO_LARGE, detail});
         free(detail);
         return MHD_NO;
     }
     if (!exchange_hold_bytes(exchange, size)) {
-        peer_refuse(exchange->peer, (struct status){OUTCOME_OVERLOADED, RESPONSE_TOO_MANY_BODIES});
+        peer_refuse(exchange->peer, 503,
+                    (struct status){OUTCOME_OVERLOADED, RESPONSE_TOO_MANY_BODIES});
         return MHD_NO;
     }
     buffer_add(&request->body, upload);
@@ -241,7 +260,7 @@ enum MHD_Result exchange_handle_cb(void *context, struct MHD_Connection *connect
     } else if (exchange->state != EXCHANGE_RECEIVING) {
         response_offer(exchange);
     } else if (!exchange->has_headers) {
-        take_headers(exchange, method);
+        return take_headers(exchange, method);
     } else if (*upload_size) {
         struct slice bytes = slice_make(upload, *upload_size);
         *upload_size = 0;

@@ -18,9 +18,8 @@ static struct farewell {
     struct timer timer;
 } farewells[FAREWELL_MOST_SOCKETS];
 
-void farewell_write(int fd, struct status status)
+void farewell_write(int fd, unsigned code, struct status status)
 {
-    unsigned code = problem_status(status.outcome);
     struct buffer body = {0};
     struct buffer reply = {0};
     problem_render(&body, code, status);

@@ -8,7 +8,7 @@ enum {
 };
 
 /* Writes a whole problem reply to a socket without TLS, if it fits. */
-void farewell_write(int fd, struct status status);
+void farewell_write(int fd, unsigned code, struct status status);
 
 /*
  * Takes the socket, and closes it once the client has stopped sending or a moment has passed.

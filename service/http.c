@@ -134,8 +134,9 @@ void http_accept_cb(void *context, int fd, const struct sockaddr *peer, socklen_
         return;
     }
     if (!http->tls_cert) {
-        farewell_write(fd, (struct status){OUTCOME_OVERLOADED,
-                                           "There are too many connections (--max-connections)."});
+        farewell_write(fd, 503,
+                       (struct status){OUTCOME_OVERLOADED,
+                                       "There are too many connections (--max-connections)."});
     }
     farewell_close(fd);
 }

@@ -37,11 +37,11 @@ void peer_enter(struct peer *peer, enum peer_state state, int64_t now_ms)
     peers->closing += state == PEER_CLOSING;
 }
 
-void peer_refuse(struct peer *peer, struct status status)
+void peer_refuse(struct peer *peer, unsigned code, struct status status)
 {
     peer->refused = true;
     if (!peer->shard->http->tls_cert) {
-        farewell_write(peer->fd, status);
+        farewell_write(peer->fd, code, status);
     }
 }
 
@@ -67,7 +67,7 @@ static void check_cb(struct timer *timer)
                now_ms - peer->since_ms > allowed_ms) {
             /* A new connection gets no reply: a client would take it for that of its request. */
             if (state == PEER_RECEIVING) {
-                peer_refuse(peer, (struct status){OUTCOME_REQUEST_TIMEOUT, NULL});
+                peer_refuse(peer, 408, (struct status){OUTCOME_REQUEST_TIMEOUT, NULL});
             }
             peer_close(peer);
         }

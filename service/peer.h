@@ -47,7 +47,7 @@ void peer_notify_cb(void *context, struct MHD_Connection *connection, void **soc
 void peer_enter(struct peer *peer, enum peer_state state, int64_t now_ms);
 
 /* Writes a last reply past libmicrohttpd, which must not be writing one. Over TLS it cannot. */
-void peer_refuse(struct peer *peer, struct status status);
+void peer_refuse(struct peer *peer, unsigned code, struct status status);
 
 /* Has libmicrohttpd find the connection closed. */
 void peer_close(struct peer *peer);
