@@ -18,47 +18,51 @@ enum option_type {
     TYPE_OBJECT,
 };
 
-#define A_BOOLEAN "true, false, 1 or 0"
+#define A_BOOLEAN "true, false, 1 or 0", .type = TYPE_BOOLEAN
 #define A_DURATION "a duration " DURATION_EXAMPLES
+#define A_COUNT_UP_TO(limit)                                                                       \
+    "a whole number from 1 to " #limit, TYPE_INTEGER, .least = 1, .most = (limit)
 #define A_NAME "UTF-8 text of at most 256 bytes, without control characters"
 
 static const struct option_rule {
     const char *name;
-    enum option_type type;
     const char *expected;
-    int64_t least, most; /* a value, or a text's length */
+    enum option_type type;
     bool forever;
+    int64_t least, most; /* a value, or a text's length */
     const char *choices[2];
 } rules[OPTION_KINDS] = {
-    [OPTION_TTL] = {"ttl", TYPE_DURATION,
-                    A_DURATION
-                    ", from 100ms to 7d. A lease always ends: to keep one for as long as "
-                    "you need it, use hold",
-                    LEASE_SHORTEST_TTL_MS, LEASE_LONGEST_TTL_MS},
-    [OPTION_WAIT] = {"wait", TYPE_DURATION, A_DURATION ", or forever", 0, DURATION_MAX_MS, true},
-    [OPTION_HOLD] = {"hold", TYPE_BOOLEAN, A_BOOLEAN},
-    [OPTION_ON_CLOSE] = {"on_close", TYPE_CHOICE, "expire or release",
+    [OPTION_TTL] = {"ttl",
+                    A_DURATION ", from 100ms to 7d. A lease always ends: to keep one for as "
+                               "long as you need it, use hold",
+                    TYPE_DURATION, .least = LEASE_SHORTEST_TTL_MS, .most = LEASE_LONGEST_TTL_MS},
+    [OPTION_WAIT] = {"wait", A_DURATION ", or forever", TYPE_DURATION, .forever = true,
+                     .most = DURATION_MAX_MS},
+    [OPTION_HOLD] = {"hold", A_BOOLEAN},
+    [OPTION_ON_CLOSE] = {"on_close", "expire or release", TYPE_CHOICE,
                          .choices = {"expire", "release"}},
-    [OPTION_MODE] = {"mode", TYPE_CHOICE, "exclusive or shared",
+    [OPTION_MODE] = {"mode", "exclusive or shared", TYPE_CHOICE,
                      .choices = {"exclusive", "shared"}},
-    [OPTION_REENTRANT] = {"reentrant", TYPE_BOOLEAN, A_BOOLEAN},
-    [OPTION_PER_CALLER] = {"per_caller", TYPE_BOOLEAN, A_BOOLEAN},
-    [OPTION_PERMITS] = {"permits", TYPE_INTEGER, "a whole number from 1 to 1000000", 1, 1000000},
-    [OPTION_LIMIT] = {"limit", TYPE_INTEGER, "a whole number from 1 to 1000000", 1, 1000000},
-    [OPTION_LABEL] = {"label", TYPE_TEXT, A_NAME, 0, NAME_MAX_BYTES},
-    [OPTION_CALLER] = {"caller", TYPE_TEXT, "the 32 hex digits that a list shows", 32, 32},
-    [OPTION_PREFIX] = {"prefix", TYPE_TEXT, A_NAME, 0, NAME_MAX_BYTES},
-    [OPTION_COUNT] = {"count", TYPE_INTEGER, "a whole number from 1 to 1000", 1, 1000},
-    [OPTION_CURSOR] = {"cursor", TYPE_TEXT, "the one that the page before gave", 0, 1024},
-    [OPTION_DATA] = {"data", TYPE_OBJECT, "a JSON object, in the body"},
-    [OPTION_IDLE_TTL] = {"ttl", TYPE_DURATION, A_DURATION ", above 0; or -1 for never", 1,
-                         DURATION_MAX_MS, true},
-    [OPTION_MAX_AGE] = {"max_age", TYPE_DURATION, A_DURATION ", above 0; or -1 for none", 1,
-                        DURATION_MAX_MS, true},
-    [OPTION_PRINCIPAL] = {"principal", TYPE_TEXT, "null or non-empty " A_NAME, 1, NAME_MAX_BYTES},
-    [OPTION_ID] = {"id", TYPE_TEXT, "text of 1 to 16000 bytes, without control characters", 1,
-                   16000},
-    [OPTION_TOUCH] = {"touch", TYPE_BOOLEAN, A_BOOLEAN},
+    [OPTION_REENTRANT] = {"reentrant", A_BOOLEAN},
+    [OPTION_PER_CALLER] = {"per_caller", A_BOOLEAN},
+    [OPTION_PERMITS] = {"permits", A_COUNT_UP_TO(1000000)},
+    [OPTION_LIMIT] = {"limit", A_COUNT_UP_TO(1000000)},
+    [OPTION_LABEL] = {"label", A_NAME, TYPE_TEXT, .most = NAME_MAX_BYTES},
+    [OPTION_CALLER] = {"caller", "the 32 hex digits that a list shows", TYPE_TEXT, .least = 32,
+                       .most = 32},
+    [OPTION_PREFIX] = {"prefix", A_NAME, TYPE_TEXT, .most = NAME_MAX_BYTES},
+    [OPTION_COUNT] = {"count", A_COUNT_UP_TO(1000)},
+    [OPTION_CURSOR] = {"cursor", "the one that the page before gave", TYPE_TEXT, .most = 1024},
+    [OPTION_DATA] = {"data", "a JSON object, in the body", .type = TYPE_OBJECT},
+    [OPTION_IDLE_TTL] = {"ttl", A_DURATION ", above 0; or -1 for never", TYPE_DURATION,
+                         .forever = true, .least = 1, .most = DURATION_MAX_MS},
+    [OPTION_MAX_AGE] = {"max_age", A_DURATION ", above 0; or -1 for none", TYPE_DURATION,
+                        .forever = true, .least = 1, .most = DURATION_MAX_MS},
+    [OPTION_PRINCIPAL] = {"principal", "null or non-empty " A_NAME, TYPE_TEXT, .least = 1,
+                          .most = NAME_MAX_BYTES},
+    [OPTION_ID] = {"id", "text of 1 to 16000 bytes, without control characters", TYPE_TEXT,
+                   .least = 1, .most = 16000},
+    [OPTION_TOUCH] = {"touch", A_BOOLEAN},
 };
 
 struct reading {

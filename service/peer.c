@@ -7,6 +7,7 @@
 #include "service/http.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -18,6 +19,7 @@ enum {
     /* A younger connection is not closed to make room. */
     PROTECTED_MS = 1000,
     MOST_CLOSING = 32,
+    CROWD = 256,
 };
 
 void peer_enter(struct peer *peer, enum peer_state state, int64_t now_ms)
@@ -56,6 +58,17 @@ bool peer_has_hung_up(const struct peer *peer)
     return poll(&(struct pollfd){.fd = peer->fd, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
+/* The allocator would keep the memory of a crowd of connections long after they have gone. */
+static void return_memory(struct peers *peers)
+{
+    if (metrics.connections > peers->most_connections) {
+        peers->most_connections = metrics.connections;
+    } else if (peers->most_connections - 2 * metrics.connections > CROWD) {
+        peers->most_connections = metrics.connections;
+        malloc_trim(0);
+    }
+}
+
 static void check_cb(struct timer *timer)
 {
     struct peers *peers = CONTAINER_OF(timer, struct peers, check);
@@ -72,6 +85,7 @@ static void check_cb(struct timer *timer)
             peer_close(peer);
         }
     }
+    return_memory(peers);
     timer_start(timer, CHECK_MS);
 }
 

@@ -31,6 +31,7 @@ struct peer {
 struct peers {
     TAILQ_HEAD(peer_list, peer) in_state[PEER_WAITING]; /* each oldest first */
     int64_t request_timeout_ms;
+    int64_t most_connections; /* since memory was last given back */
     int closing;
     struct timer check;
 };

@@ -279,8 +279,8 @@ void call_lists_init(struct redis *redis)
 
 void call_fail_all(struct redis *redis)
 {
-    while (!TAILQ_EMPTY(&redis->calls)) {
-        struct call *call = TAILQ_FIRST(&redis->calls);
+    for (struct call *call = TAILQ_FIRST(&redis->calls), *next = NULL; call; call = next) {
+        next = TAILQ_NEXT(call, by_deadline);
         call->obstacle = (struct status){OUTCOME_UNAVAILABLE, "The service is stopping."};
         call_fail(call);
     }

@@ -180,12 +180,14 @@ static void opened_cb(struct link *link)
 static void dispatch(struct connection *connection, redisReply *reply)
 {
     const struct connection_handlers *handlers = connection->handlers;
-    if (handlers->pushed && handlers->pushed(connection, reply)) {
-        freeReplyObject(reply);
-    } else if (connection->count == 0) {
-        freeReplyObject(reply);
+    bool pushed = handlers->pushed && handlers->pushed(connection, reply);
+    bool kept = false;
+    if (!pushed && connection->count) {
+        kept = answer_oldest(connection, reply);
+    } else if (!pushed) {
         drop(connection, "it sent a reply that nothing asked for", false);
-    } else if (!answer_oldest(connection, reply)) {
+    }
+    if (!kept) {
         freeReplyObject(reply);
     }
 }

@@ -57,13 +57,16 @@ struct node {
 
     struct server_info info; /* the latest, also while it is disconnected */
     int64_t probed_ms, replication_probed_ms;
-    bool probing, probing_replication;
     int64_t clock_offset_ms; /* its clock is at least this far ahead of clock_now_ms() */
     int64_t grace_ends_ms;
-    bool tried; /* an attempt to connect has ended, either way */
     struct trouble trouble;
+    bool probing, probing_replication;
+    bool tried; /* an attempt to connect has ended, either way */
 
     /* Set by the topology. */
+    bool live;            /* a replica that could be promoted, as far as the topology knows */
+    bool deposed;         /* a former primary that has not yet attached to its successor */
+    char reported_ip[48]; /* what other servers call it, if that is not its address */
     enum {
         NODE_UNUSED, /* to be freed */
         NODE_IDLE,
@@ -71,18 +74,15 @@ struct node {
         NODE_REPLICA,
     } role;
     struct node *follows; /* a replica's primary */
-    bool live;            /* a replica that could be promoted, as far as the topology knows */
-    bool deposed;         /* a former primary that has not yet attached to its successor */
-    char reported_ip[48]; /* what other servers call it, if that is not its address */
 
-    bool behind; /* a replica that is known to have missed confirmed writes */
-    bool was_primary;
     int64_t required_acks;
+    bool behind;           /* a replica that is known to have missed confirmed writes */
     bool excuses_replicas; /* so it is watched closely, for their return */
+    bool was_primary;
 
-    struct connection subscriber;
-    bool subscribed[BUCKET_COUNT];
     bool has_listened;
+    bool subscribed[BUCKET_COUNT];
+    struct connection subscriber;
 };
 
 /* Finds the node with this address, or adds one that is not yet connected. */

@@ -27,7 +27,8 @@ end
 local function release_solo(leases, name, id)
     local header = redis.call('HGET', leases, name)
     if header and string.byte(header) == HELD then
-        local _, _, expires, _, _, _, instance, ticket, _, held = struct.unpack(RECORD_TO_ID, header)
+        local _, _, expires, _, _, _, instance, ticket, _, held =
+            struct.unpack(RECORD_TO_ID, header)
         return held == id and instance == me and expires > now and redis.call('HDEL', leases, name)
             and ticket
     end

@@ -23,7 +23,8 @@ local idle = lock.configured + lock.used + lock.queued == 0
 local parts = { struct.pack('>ddd', lock.used, lock.holding, lock.queued + lock.offered) }
 for i, r in ipairs(holders) do
     local terms = terms_of(r)
-    parts[i + 1] = struct.pack('>dddHc0', r.order, r.acquired, math.max(r.expires - now, 0), #terms, terms)
+    parts[i + 1] = struct.pack('>dddHc0', r.order, r.acquired, math.max(r.expires - now, 0),
+        #terms, terms)
 end
 return verdict(stale and 'stale' or 'ok', lock.holding + (holders[1] and holders[1].order or 0), -1,
     idle and 0 or lock.limit, table.concat(parts), '')

@@ -1,8 +1,8 @@
 -- Sets the time that a lease has left.
 --
 -- ARGV[2]  the lease id
--- ARGV[3]  the ticket; the new ttl, or 0 for the lease's own; and from a watchdog the fence, else 0.
---          A watchdog renews only while its request owns the lease. Any other request takes it over.
+-- ARGV[3]  the ticket; the new ttl, or 0 for the lease's own; from a watchdog the fence, else 0.
+--          A watchdog renews only while its request owns the lease. Another request takes it over.
 -- Returns  held, with the fence and the terms; moved; or not_held
 --#include single
 local ticket, ttl, fence = struct.unpack('>ddd', ARGV[3])

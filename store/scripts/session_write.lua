@@ -3,9 +3,9 @@
 -- A new principal takes two calls: the first only leaves a mark, so that the service can write the
 -- principal's index, and the second writes if no logout of that principal has removed the mark.
 --
--- ARGV[1]  replace, merge or touch (1, 2, 3); whether to return the data; the new ttl or 0; the most
---          bytes; for the principal: keep, set, or set now that it is indexed (0, 1, 2); the tag;
---          the principal
+-- ARGV[1]  replace, merge or touch (1, 2, 3); whether to return the data; the new ttl or 0; the
+--          most bytes; for the principal: keep, set, or set now that it is indexed (0, 1, 2); the
+--          tag; the principal
 -- ARGV[2]  the versions of If-Match
 -- ARGV[3]  and on: each attribute's name and value, which is '' to remove it
 -- Returns  meta, the time left, the data, and the earlier meta; unindexed after the first of

@@ -57,7 +57,8 @@ local function acquire(packed, options)
     local born = repeated and deadline - age or now
     local request = new_record(packed, 1, WAITING, 0, 0, 0, 0, born, me)
 
-    local notice = repeated and lock.mail > 0 and find(struct.pack(NOTICE_ID, '!', me, request.ticket))
+    local notice = repeated and lock.mail > 0
+        and find(struct.pack(NOTICE_ID, '!', me, request.ticket))
     if notice then
         take(notice)
         return notice.caller

@@ -16,7 +16,7 @@ local HELD, WAITING, OFFERED, NOTICE = 1, 2, 3, 4
 -- The request follows, as the service packed it: ticket, ttl, id, terms.
 local RECORD, RECORD_TO_ID = '>BBddddc16', '>BBddddc16ddHc0'
 
--- Keeps the index in being. It is too long for Redis's compact encoding, whose operations are linear.
+-- Keeps the index in being. It is too long for Redis's compact encoding, which is linear.
 local ANCHOR = '--------------------------------------------------------------------------------'
 
 -- The clock keeps fences rising even if the counter is lost.

@@ -119,7 +119,8 @@ end
 
 -- Carries the events so far, and says how soon this instance should poll if it has waiters here.
 local function answer(word, number, payload)
-    local wake, told = math.ceil(math.min(lock.soonest, lock.probe_ends, now + LAPSE_MS) - now), events
+    local wake = math.ceil(math.min(lock.soonest, lock.probe_ends, now + LAPSE_MS) - now)
+    local told = events
     events = ''
     return verdict(word, number or 0, (more or retried) and 0 or math.max(wake, grace and 100 or 1),
         lock.limit, payload or '', told)

@@ -149,7 +149,8 @@ local function settle(thorough)
     if lock.shrunk == 1 then
         refuse_oversized()
     end
-    if grace or lock.queued == 0 or not (thorough or lock.used < lock.limit or lock.shared == 1) then
+    local has_room = lock.used < lock.limit or lock.shared == 1
+    if grace or lock.queued == 0 or not (thorough or has_room) then
         return
     end
     -- Most calls serve as many as there is room for, so the first look is no larger than that.

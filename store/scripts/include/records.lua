@@ -125,7 +125,8 @@ local function entries(kind, from, to, skip, count)
         return {}
     end
     return redis.call('ZRANGEBYLEX', INDEX, '[' .. prefix .. kind .. from,
-        '(' .. prefix .. kind .. to .. '\255', 'LIMIT', skip == 0 and '0' or string.format('%d', skip),
+        '(' .. prefix .. kind .. to .. '\255', 'LIMIT',
+        skip == 0 and '0' or string.format('%d', skip),
         count == 1 and '1' or string.format('%d', count))
 end
 
