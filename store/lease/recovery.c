@@ -1,18 +1,37 @@
 #include "store/lease/recovery.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "store/lease/lease.h"
 #include "store/lease/queue.h"
 #include "store/redis/pack.h"
 
+#include <stdlib.h>
+
 static struct ledger_script restore_script = {
     .script = {.file = "lease_restore.lua", .flags = SCRIPT_IDEMPOTENT | SCRIPT_URGENT}};
 
-/* If it fails, the holder hears so at its next renewal. */
+struct restoration {
+    struct redis *redis;
+    int bucket;
+};
+
+/* A holder whose lease Redis refuses to take back hears so at its next renewal. */
+static void restored_cb(void *context, const struct verdict *verdict)
+{
+    struct restoration *restoration = context;
+    if (outcome_is_failure(verdict->status.outcome)) {
+        redis_doubt_bucket(restoration->redis, restoration->bucket);
+    }
+    free(restoration);
+}
+
 static void restore(const struct lease *lease, struct redis *redis, int64_t left_ms)
 {
     struct buffer request = {0};
     struct buffer options = {0};
+    struct restoration *restoration = memory_alloc(sizeof *restoration);
+    *restoration = (struct restoration){redis, bucket_of(lease->name)};
     lease_pack_request(&request, lease);
     pack_number(&options, lease->fence);
     pack_number(&options, left_ms);
@@ -20,7 +39,7 @@ static void restore(const struct lease *lease, struct redis *redis, int64_t left
     ledger_run_on(lease->store, redis,
                   &(struct ledger_op){&restore_script, lease->name, buffer_slice(&request),
                                       buffer_slice(&options), true},
-                  NULL, NULL);
+                  restored_cb, restoration);
     buffer_free(&request);
     buffer_free(&options);
 }

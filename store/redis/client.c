@@ -250,6 +250,11 @@ bool redis_is_ready(const struct redis *redis, struct buffer *why)
     return true;
 }
 
+void redis_doubt_bucket(struct redis *redis, int bucket)
+{
+    redis->served_by[bucket][0] = '\0';
+}
+
 int redis_slot_of(const struct redis *redis, struct slice key)
 {
     bool alike =

@@ -10,7 +10,7 @@ static const struct error_kind kinds[] = {
     {"ASK ", ERROR_ASK, "The Redis Cluster is moving this name to another node."},
     {"TRYAGAIN", ERROR_RETRY, "The Redis Cluster is moving this name to another node."},
     {"NOSCRIPT", ERROR_NO_SCRIPT, "Redis keeps dropping its scripts."},
-    {"CLUSTERDOWN", ERROR_RETRY, "The Redis Cluster is down."},
+    {"CLUSTERDOWN", ERROR_CLUSTER_DOWN, "The Redis Cluster is down."},
     {"MASTERDOWN", ERROR_RETRY, "Redis has no primary at the moment."},
     {"READONLY", ERROR_RETRY, "Redis has no primary at the moment."},
     {"LOADING", ERROR_RETRY, "Redis is loading its data."},
@@ -61,6 +61,14 @@ static void follow_ask(struct call *call, struct node *source, const redisReply 
     call_park(call, OUTCOME_UNAVAILABLE, call->obstacle.detail, clock_now_ms() + CALL_RETRY_MS);
 }
 
+static void prolong_every_grace(struct redis *redis, int64_t now_ms)
+{
+    struct node *node = NULL;
+    TAILQ_FOREACH (node, &redis->nodes, entry) {
+        node_prolong_grace(node, now_ms);
+    }
+}
+
 void errors_handle(struct call *call, struct lane *lane, const redisReply *reply)
 {
     struct topology *topology = call->redis->topology;
@@ -87,6 +95,9 @@ void errors_handle(struct call *call, struct lane *lane, const redisReply *reply
         topology->redirected(topology, lane->node);
         call_park(call, OUTCOME_UNAVAILABLE, kind->detail, 0);
     } else {
+        if (kind->action == ERROR_CLUSTER_DOWN) {
+            prolong_every_grace(call->redis, now_ms);
+        }
         /* INFO corrects the clock offset after TOOLATE, and shows a change of role. */
         node_probe(lane->node, now_ms, kind->action == ERROR_LATE ? 0 : CALL_RETRY_MS * 5);
         call_park(call, OUTCOME_UNAVAILABLE, kind->detail, now_ms + CALL_RETRY_MS);

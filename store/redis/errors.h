@@ -8,6 +8,7 @@ enum error_action {
     ERROR_ASK,
     ERROR_NO_SCRIPT,
     ERROR_LATE,
+    ERROR_CLUSTER_DOWN,
     ERROR_RETRY, /* nothing happened, and it should pass */
     ERROR_FAIL,  /* nothing happened, and it will not pass soon */
     ERROR_OTHER, /* the script may have stopped halfway */

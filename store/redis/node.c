@@ -11,7 +11,9 @@
 #include <stdlib.h>
 
 enum {
-    OLDEST_VERSION = 602
+    OLDEST_VERSION = 602,
+    /* A primary of a Cluster refuses every command for this long after it starts. */
+    CLUSTER_REJOIN_MS = 2000,
 };
 
 /*
@@ -21,16 +23,29 @@ enum {
 static void start_grace(struct node *node, int64_t now_ms)
 {
     int64_t grace_ms = node->redis->settings->restart_grace_ms;
+    grace_ms += grace_ms && node->info.cluster ? CLUSTER_REJOIN_MS : 0;
     int64_t up_ms = (node->info.uptime_s - 1) * 1000 + node->info.time_ms % 1000;
     node->grace_ends_ms = grace_ms ? now_ms - (up_ms > 0 ? up_ms : 0) + grace_ms : 0;
+}
+
+void node_prolong_grace(struct node *node, int64_t now_ms)
+{
+    int64_t ends_ms = now_ms + node->redis->settings->restart_grace_ms;
+    if ((node->info.loading || now_ms < node->grace_ends_ms) && ends_ms > node->grace_ends_ms) {
+        node->grace_ends_ms = ends_ms;
+    }
 }
 
 static void take_info(struct node *node, struct slice text)
 {
     char earlier_run_id[INFO_ID_SIZE];
     memcpy(earlier_run_id, node->info.run_id, sizeof earlier_run_id);
-    info_parse(text, &node->info);
     int64_t now_ms = clock_now_ms();
+    if (node->info.loading) {
+        /* It may have been loading until just now. */
+        node_prolong_grace(node, now_ms);
+    }
+    info_parse(text, &node->info);
     node->clock_offset_ms = node->info.time_ms - now_ms;
     if (strcmp(earlier_run_id, node->info.run_id) != 0) {
         start_grace(node, now_ms);

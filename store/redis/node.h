@@ -109,3 +109,6 @@ void node_probe_replication(struct node *node, int64_t now_ms, int64_t max_age_m
 
 /* Why a connected server must not be used as a primary, or NULL. */
 const char *node_refusal(const struct node *node);
+
+/* No lease could be restored until now, so a restart grace that is running starts over. */
+void node_prolong_grace(struct node *node, int64_t now_ms);

@@ -48,6 +48,9 @@ void redis_free(struct redis *redis);
 /* Whether every slot has a primary that can grant now. If not, adds the reason to any `why`. */
 bool redis_is_ready(const struct redis *redis, struct buffer *why);
 
+/* Has `replaced` report this bucket again, once its server is next heard from. */
+void redis_doubt_bucket(struct redis *redis, int bucket);
+
 /* "single", "replicas", "sentinel" or "cluster". */
 const char *redis_topology_name(const struct redis *redis);
 

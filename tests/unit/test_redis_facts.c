@@ -94,7 +94,7 @@ TEST(errors_are_classed_by_whether_anything_happened)
     expect_action("MOVED 3999 127.0.0.1:6381", ERROR_MOVED);
     expect_action("ASK 3999 127.0.0.1:6381", ERROR_ASK);
     expect_action("TRYAGAIN Multiple keys request during rehashing of slot", ERROR_RETRY);
-    expect_action("CLUSTERDOWN The cluster is down", ERROR_RETRY);
+    expect_action("CLUSTERDOWN The cluster is down", ERROR_CLUSTER_DOWN);
     expect_action("LOADING Redis is loading the dataset in memory", ERROR_RETRY);
     expect_action("NOREPLICAS Not enough good replicas to write.", ERROR_RETRY);
     expect_action("TOOLATE its sender has given up", ERROR_LATE);
