@@ -6,6 +6,7 @@ services:
       HOLDFAST_REDIS: redis://redis:6379
       # The port is published on loopback only. Set HOLDFAST_API_KEY, and callers must send it.
       HOLDFAST_NO_AUTH: "true"
+      HOLDFAST_ALLOWED_HOSTS: holdfast
       HOLDFAST_API_KEY: ${HOLDFAST_API_KEY:-}
     ports:
       - "127.0.0.1:7200:7200"

@@ -5,6 +5,7 @@
 #include "routes/table.h"
 
 #include <arpa/inet.h>
+#include <strings.h>
 
 static bool is_key(const struct access_policy *policy, struct slice offered)
 {
@@ -37,13 +38,8 @@ static bool is_from_another_site(const struct request_headers *headers)
     return headers->origin.bytes && (!authority.size || !slice_equal(authority, headers->host));
 }
 
-/* A page can point its own domain at 127.0.0.1, but the browser still names that domain in Host. */
-static bool is_local(struct slice host)
+static bool is_local(struct slice name)
 {
-    struct slice port = host;
-    struct slice name = slice_starts_with(host, "[") ? slice_skip(slice_split(&port, ']'), 1)
-                                                     : slice_split(&port, ':');
-    name.size -= name.size && name.bytes[name.size - 1] == '.';
     size_t suffix = strlen(".localhost");
     if (slice_is_any_case(name, "localhost") || slice_is(name, "::1") ||
         slice_is(name, "127.0.0.1") ||
@@ -55,6 +51,23 @@ static bool is_local(struct slice host)
     struct in_addr ip;
     return address_parse(name, 0, &address) && inet_pton(AF_INET, address.host, &ip) == 1 &&
            ntohl(ip.s_addr) >> 24 == 127;
+}
+
+/* A page can point its own domain at 127.0.0.1, but the browser still names that domain in Host. */
+static bool is_allowed_host(const struct access_policy *policy, struct slice host)
+{
+    struct slice port = host;
+    struct slice name = slice_starts_with(host, "[") ? slice_skip(slice_split(&port, ']'), 1)
+                                                     : slice_split(&port, ':');
+    name.size -= name.size && name.bytes[name.size - 1] == '.';
+    for (struct slice rest = slice_of(policy->allowed_hosts); rest.size;) {
+        struct slice allowed = slice_trim(slice_split(&rest, ','));
+        if (name.size && name.size == allowed.size &&
+            strncasecmp(name.bytes, allowed.bytes, name.size) == 0) {
+            return true;
+        }
+    }
+    return is_local(name);
 }
 
 struct status access_check(const struct access_policy *policy, const struct request *request)
@@ -73,10 +86,11 @@ struct status access_check(const struct access_policy *policy, const struct requ
                                "A browser sent this request for another site. Without an API key "
                                "(--api-key-file), those are refused."};
     }
-    if (policy->local_only && headers->host.bytes && !is_local(headers->host)) {
-        return (struct status){OUTCOME_FORBIDDEN_ORIGIN,
-                               "The Host header must be localhost or a loopback address, unless "
-                               "the service has an API key (--api-key-file)."};
+    if (policy->checks_host && headers->host.bytes && !is_allowed_host(policy, headers->host)) {
+        return (struct status){
+            OUTCOME_FORBIDDEN_ORIGIN,
+            "The Host header must be localhost, a loopback address or one of "
+            "--allowed-hosts, unless the service has an API key (--api-key-file)."};
     }
     return (struct status){0};
 }

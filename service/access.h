@@ -7,8 +7,9 @@
 struct access_policy {
     bool has_key;
     struct digest
-        key;         /* compared as a hash, so that neither its bytes nor its length can be timed */
-    bool local_only; /* listening on loopback */
+        key; /* compared as a hash, so that neither its bytes nor its length can be timed */
+    bool checks_host;
+    const char *allowed_hosts; /* besides local ones, with commas between; or NULL */
 };
 
 /* Returns OUTCOME_OK, or why the request is refused. It must have been matched to its route. */

@@ -182,7 +182,9 @@ bool http_open(struct http *http, const struct settings *settings, bool loopback
         .max_body = settings->max_body,
         .max_parked = http->max_connections - (http->max_connections + 9) / 10,
     };
-    http->access = (struct access_policy){.has_key = settings->api_key, .local_only = loopback};
+    http->access = (struct access_policy){.has_key = settings->api_key,
+                                          .checks_host = loopback || settings->allowed_hosts,
+                                          .allowed_hosts = settings->allowed_hosts};
     if (settings->api_key) {
         http->access.key = crypto_sha256(slice_of(settings->api_key));
     }

@@ -30,6 +30,9 @@ static const struct flag http_flags[] = {
      .help = "Holds the key that callers must send in X-Api-Key."},
     {"no-auth", NULL, FLAG_SWITCH, SETTING(no_auth),
      .help = "Allow listening beyond loopback without a key. A key that is set is still required."},
+    {"allowed-hosts", "NAMES", FLAG_TEXT, SETTING(allowed_hosts),
+     .help = "Without a key: the names that Host may have besides local ones, with commas between. "
+             "Unless it is given, Host is checked only on loopback."},
     {"tls-cert", "FILE", FLAG_PATH, SETTING(tls_cert),
      .help = "Serve HTTPS with this PEM certificate chain."},
     {"tls-key", "FILE", FLAG_PATH, SETTING(tls_key),

@@ -13,6 +13,7 @@ struct settings {
     const char *tls_key;
     const char *api_key; /* or NULL */
     bool no_auth;
+    const char *allowed_hosts; /* or NULL */
     int64_t max_connections;
     int64_t max_body;
     int64_t request_timeout_ms; /* for a request's headers and body to arrive */

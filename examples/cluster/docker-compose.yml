@@ -19,6 +19,7 @@ services:
       HOLDFAST_REDIS: redis://172.29.2.11:6379,172.29.2.12:6379,172.29.2.13:6379
       # The port is published on loopback only.
       HOLDFAST_NO_AUTH: "true"
+      HOLDFAST_ALLOWED_HOSTS: holdfast
     ports: ["127.0.0.1:7200:7200"]
     depends_on:
       create: { condition: service_completed_successfully }

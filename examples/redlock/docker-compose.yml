@@ -15,6 +15,7 @@ services:
     environment:
       # The port is published on loopback only.
       HOLDFAST_NO_AUTH: "true"
+      HOLDFAST_ALLOWED_HOSTS: holdfast
     ports: ["127.0.0.1:7200:7200"]
     restart: unless-stopped
 

@@ -34,6 +34,7 @@ services:
       HOLDFAST_REDIS: redis+sentinel://sentinel-1:26379,sentinel-2:26379,sentinel-3:26379/main
       # The port is published on loopback only.
       HOLDFAST_NO_AUTH: "true"
+      HOLDFAST_ALLOWED_HOSTS: holdfast
     ports: ["127.0.0.1:7200:7200"]
     restart: unless-stopped
 

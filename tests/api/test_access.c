@@ -115,3 +115,18 @@ TEST(with_the_key_any_host_and_origin_pass)
         expect_status(GET(one, LOCK, .headers = {"X-Api-Key: " KEY, foreign_headers[i]}), 200);
     }
 }
+
+TEST(allowed_hosts_keep_a_rebound_name_out_beyond_loopback_too)
+{
+    int port = port_reserve();
+    one = API_START(.flags = ARGS("--listen", textf("0.0.0.0:%d", port), "--no-auth",
+                                  "--allowed-hosts", "holdfast, Locks.internal"),
+                    .target = {.url = textf("http://127.0.0.1:%d", port)});
+    const char *const allowed[] = {"Host: holdfast:7200", "Host: locks.INTERNAL",
+                                   "Host: localhost"};
+    for (size_t i = 0; i < COUNT_OF(allowed); i++) {
+        expect_status(GET(one, LOCK, .headers = {allowed[i]}), 200);
+    }
+    expect_refusal(GET(one, LOCK, .headers = {"Host: holdfast.example"}), 403, "forbidden_origin",
+                   "--allowed-hosts");
+}
