@@ -75,7 +75,7 @@ static struct MHD_Daemon *start_daemon(struct shard *shard)
         {MHD_OPTION_END, 0, NULL},
     };
     unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
-                     (http->tls_cert ? MHD_USE_TLS : 0);
+                     MHD_USE_SUPPRESS_DATE_NO_CLOCK | (http->tls_cert ? MHD_USE_TLS : 0);
 #if MHD_VERSION >= 0x00097707
     /* Otherwise a new connection is counted only at the next run, and a burst overfills a shard. */
     flags |= MHD_USE_NO_THREAD_SAFETY;

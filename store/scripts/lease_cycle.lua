@@ -13,33 +13,36 @@ local refusal = grace and redis.error_reply('GRACE nothing is granted yet')
     or redis.pcall('ZADD', KEYS[2], 'NX', '0', ANCHOR)
 refusal = type(refusal) == 'table' and refusal
 
+local call, pack, unpack_from, byte = redis.call, struct.pack, struct.unpack, string.byte
+
 local function acquire_free(leases, name, request)
-    local stored = redis.call('HMGET', leases, '#', name)
+    local stored = call('HMGET', leases, '#', name)
     if stored[1] and not stored[2] then
-        local format, counter, restored = struct.unpack(COUNTERS, stored[1])
-        local fence, ttl = fence_after(counter, restored), struct.unpack('>d', request, 9)
-        return format == FORMAT and redis.call('HSET', leases,
-            '#', struct.pack(COUNTERS, FORMAT, fence, restored),
-            name, struct.pack(RECORD, HELD, 0, now + ttl, fence, now, now, me) .. request) and fence
+        local format, counter, restored = unpack_from(COUNTERS, stored[1])
+        local fence, ttl = fence_after(counter, restored), unpack_from('>d', request, 9)
+        return format == FORMAT and call('HSET', leases,
+            '#', pack(COUNTERS, FORMAT, fence, restored),
+            name, pack(WHOLE_RECORD, HELD, 0, now + ttl, fence, now, now, me, request)) and fence
     end
 end
 
 local function release_solo(leases, name, id)
-    local header = redis.call('HGET', leases, name)
-    if header and string.byte(header) == HELD then
-        local _, _, expires, _, _, _, instance, ticket, _, held =
-            struct.unpack(RECORD_TO_ID, header)
-        return held == id and instance == me and expires > now and redis.call('HDEL', leases, name)
+    local header = call('HGET', leases, name)
+    if header and byte(header) == HELD then
+        local _, _, expires, _, _, _, instance, ticket, _, held = unpack_from(RECORD_TO_ID, header)
+        return held == id and instance == me and expires > now and call('HDEL', leases, name)
             and ticket
     end
 end
 
 -- Operations that need the engine are left for later, by name, in the order that they came.
+local keys, arguments = KEYS, ARGV
 for i = 1, count do
-    local name, subject, acquires = ARGV[3 * i - 2], ARGV[3 * i - 1], ARGV[3 * i] ~= ''
+    local name, subject = arguments[3 * i - 2], arguments[3 * i - 1]
+    local acquires = arguments[3 * i] ~= ''
     local reply = acquires and refusal
-    if not reply and string.byte(name) == LOCK and not (left and left[name]) then
-        reply = (acquires and acquire_free or release_solo)(KEYS[2 * i - 1], name, subject)
+    if not reply and byte(name) == LOCK and not (left and left[name]) then
+        reply = (acquires and acquire_free or release_solo)(keys[2 * i - 1], name, subject)
     end
     replies[i] = reply or false
     if not reply then

@@ -14,7 +14,7 @@ local COUNTERS = '>Bdd' -- format, the last fence granted, the highest fence res
 local HELD, WAITING, OFFERED, NOTICE = 1, 2, 3, 4
 -- state, adopted, expires, order (a fence, or a place in the queue), acquired, born, instance.
 -- The request follows, as the service packed it: ticket, ttl, id, terms.
-local RECORD, RECORD_TO_ID = '>BBddddc16', '>BBddddc16ddHc0'
+local RECORD, RECORD_TO_ID, WHOLE_RECORD = '>BBddddc16', '>BBddddc16ddHc0', '>BBddddc16c0'
 
 -- Keeps the index in being. It is too long for Redis's compact encoding, which is linear.
 local ANCHOR = '--------------------------------------------------------------------------------'
