@@ -21,15 +21,24 @@ static struct exchange *exchange_of(struct request *request)
     return CONTAINER_OF(request, struct exchange, request);
 }
 
+/* Outside its handler, libmicrohttpd 0.9 may give up the connection before this returns. */
 void response_offer(struct exchange *exchange)
 {
-    if (exchange->response &&
-        MHD_queue_response(exchange->connection, exchange->request.reply.status,
-                           exchange->response) == MHD_YES) {
-        MHD_destroy_response(exchange->response);
-        exchange->response = NULL;
-        /* libmicrohttpd may report an error for a reply that it has written in full. */
-        exchange->heard = !exchange->is_stream;
+    struct MHD_Response *response = exchange->response;
+    if (!response) {
+        return;
+    }
+    exchange->response = NULL;
+    /* It may also report an error for a reply that it has written in full. */
+    exchange->heard = !exchange->is_stream;
+    if (MHD_queue_response(exchange->connection, exchange->request.reply.status, response) ==
+        MHD_NO) {
+        exchange->response = response;
+        exchange->heard = false;
+        return;
+    }
+    MHD_destroy_response(response);
+    if (exchange->peer) {
         shard_owe_runs(exchange->peer->shard, 2);
     }
 }
@@ -60,10 +69,13 @@ static void deliver(struct exchange *exchange, struct MHD_Response *response)
         (exchange->request.waited || now_us - exchange->dispatched_us > PROMPT_US) &&
         peer_has_hung_up(exchange->peer);
     peer_enter(exchange->peer, exchange->is_stream ? PEER_WAITING : PEER_SENDING, now_us / 1000);
-    if (!exchange->undeliverable) {
+    /* This saves a run. A stream waits for the handler: its route could not take a hang-up yet. */
+    if (!exchange->undeliverable && !exchange->is_stream) {
         response_offer(exchange);
     }
-    exchange_wake(exchange);
+    if (exchange->peer) {
+        exchange_wake(exchange);
+    }
 }
 
 static void send_reply(struct request *request)
@@ -79,7 +91,6 @@ static void send_reply(struct request *request)
                                                    RESPONSE_TOO_MANY_BODIES});
             return;
         }
-        exchange->state = EXCHANGE_ANSWERED;
         deliver(exchange,
                 MHD_create_response_from_buffer(body->size, body->bytes, MHD_RESPMEM_PERSISTENT));
     }

@@ -104,6 +104,22 @@ TEST(large_cookies_are_served_or_refused_but_never_left_without_a_reply)
     }
 }
 
+/* What is pipelined behind a request takes that memory too, and the connection may be dropped. */
+TEST(a_reply_that_finds_no_room_costs_only_its_connection)
+{
+    const char *behind = request_head("GET /healthz", textf("X: %s\r\n", repeated("x", 4000)));
+    for (size_t size = 9500; size < 11000; size += 16) {
+        const char *headers = textf("Cookie: SESSION=%s\r\nX: %s\r\n", repeated("x", size),
+                                    repeated("x", 16100 - size));
+        struct wire *wire =
+            wire_open(service, textf("%s%s", request_head("GET /v1/session", headers), behind));
+        int status = wire_next_reply(wire).status;
+        require(status == 404 || status == 431 || status == 0, "%zu bytes got %d", size, status);
+        wire_close(wire);
+    }
+    expect_status(HTTP(service, "GET", "/healthz"), 200);
+}
+
 TEST(a_length_over_the_limit_is_refused_before_the_body_is_sent, .rounds = 2)
 {
     const char *headers =
