@@ -65,7 +65,7 @@ static bool may_pass(struct tunnel *tunnel, int from, const char *bytes, size_t 
     if (from == tunnel->server && tunnel->drop_reply) {
         proxy->dropped_replies++;
         passes = false;
-    } else if (from == tunnel->client && proxy->marker &&
+    } else if (from == tunnel->client && passes && !tunnel->drop_reply && proxy->marker &&
                memmem(bytes, size, proxy->marker, strlen(proxy->marker))) {
         proxy->marker = NULL;
         tunnel->drop_reply = true;
