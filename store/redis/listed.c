@@ -4,6 +4,7 @@
  * Every instance must choose the same primary, so the choice rests only on what the servers say
  * now. When several claim the role, one that was promoted wins over the one that it followed.
  */
+#include "base/clock.h"
 #include "base/memory.h"
 #include "store/redis/client.h"
 
@@ -81,8 +82,10 @@ static void review(struct topology *topology)
     struct node *node = NULL;
     TAILQ_FOREACH (node, &redis->nodes, entry) {
         node_connect(node);
-        node->live =
-            listed->primary && node != listed->primary && replicates(node, listed->primary);
+        bool just_lost = node->live && !node_is_connected(node) &&
+                         clock_now_ms() - node->disconnected_ms < TOPOLOGY_REPLICA_PATIENCE_MS;
+        node->live = listed->primary && node != listed->primary &&
+                     (just_lost || replicates(node, listed->primary));
         node->follows = node != listed->primary ? listed->primary : NULL;
         node->role = node == listed->primary ? NODE_PRIMARY : node->live ? NODE_REPLICA : NODE_IDLE;
     }

@@ -121,6 +121,7 @@ static void lane_lost_cb(struct connection *connection, const char *why, bool re
     lane_give_up(lane);
     if (lane == node->lanes && connection->started) {
         node->tried = true;
+        node->disconnected_ms = node->trouble.why ? node->disconnected_ms : clock_now_ms();
         client_note_trouble(node->redis, node->name, &node->trouble, why, refusal);
     }
 }

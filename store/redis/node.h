@@ -59,6 +59,7 @@ struct node {
     int64_t probed_ms, replication_probed_ms;
     int64_t clock_offset_ms; /* its clock is at least this far ahead of clock_now_ms() */
     int64_t grace_ends_ms;
+    int64_t disconnected_ms;
     struct trouble trouble;
     bool probing, probing_replication;
     bool tried; /* an attempt to connect has ended, either way */

@@ -3,8 +3,8 @@
  *
  * Every listed Sentinel is polled, and the answer with the highest configuration epoch decides.
  * A replica is written off only when a majority of them has answered with that epoch and none of
- * those can reach it: a Sentinel that is cut off with the primary must not excuse the replicas on
- * the other side.
+ * those has reached it lately: a Sentinel that is cut off with the primary must not excuse the
+ * replicas on the other side.
  */
 #include "base/clock.h"
 #include "base/log.h"
@@ -132,6 +132,13 @@ static bool is_fresh(const struct watcher *watcher, int64_t now_ms)
     return watcher->answered_ms && now_ms - watcher->answered_ms < FRESH_MS;
 }
 
+static bool may_be_promoted(const redisReply *server, const char *flags)
+{
+    int64_t silent_ms = 0;
+    slice_to_integer(property(server, "last-ok-ping-reply"), &silent_ms);
+    return strstr(flags, "promoted") || silent_ms < TOPOLOGY_REPLICA_PATIENCE_MS;
+}
+
 static void take_replicas(struct sentinels *sentinels, const struct watcher *watcher, bool majority)
 {
     for (size_t i = 0; i < reply_count(watcher->replicas); i++) {
@@ -146,7 +153,7 @@ static void take_replicas(struct sentinels *sentinels, const struct watcher *wat
             bool reachable = !strstr(flags, "s_down") && !strstr(flags, "disconnected");
             node->role = NODE_REPLICA;
             node->follows = sentinels->primary;
-            node->live |= reachable || !majority;
+            node->live |= reachable || !majority || may_be_promoted(server, flags);
             node->deposed &= !(reachable && slice_is(property(server, "master-link-status"), "ok"));
         }
     }

@@ -8,6 +8,14 @@
 
 #include "store/redis/node.h"
 
+enum {
+    /*
+     * A replica that is out of reach must still confirm for this long. A promotion drops the
+     * replica's clients, and a Sentinel takes a second to connect again.
+     */
+    TOPOLOGY_REPLICA_PATIENCE_MS = 3000
+};
+
 struct topology {
     const char *name;
     /* Sets every node's role, and connects those that the topology itself must talk to. */

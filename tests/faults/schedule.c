@@ -86,6 +86,14 @@ static void isolate_instance(struct schedule *schedule)
     outage(schedule);
 }
 
+/* It asks again each time, since the connection that it picked may close before any reply. */
+static bool has_dropped_reply(struct proxy *proxy, const char *marker, int before)
+{
+    bool dropped = proxy_dropped_replies(proxy) > before;
+    proxy_drop_reply(proxy, dropped ? NULL : marker);
+    return dropped;
+}
+
 static void drop_replies(struct schedule *schedule)
 {
     bool redlock = schedule->deployment->topology == TOPOLOGY_REDLOCK;
@@ -94,8 +102,8 @@ static void drop_replies(struct schedule *schedule)
             any_node(schedule, redlock && i % 2 ? NODE_REDLOCK : NODE_PRIMARY, -1)->proxy;
         int before = proxy_dropped_replies(proxy);
         /* Under TLS the proxy cannot tell commands apart, and any will do. */
-        proxy_drop_reply(proxy, schedule->deployment->options.tls ? "" : "EVAL");
-        WAIT_UNTIL(proxy_dropped_replies(proxy) > before);
+        const char *marker = schedule->deployment->options.tls ? "" : "EVAL";
+        WAIT_UNTIL(has_dropped_reply(proxy, marker, before));
     }
 }
 

@@ -208,3 +208,20 @@ TEST(a_job_keeps_its_lock_through_a_failover, .rounds = COUNT_OF(arbitrated), .t
     ck_assert_int_eq(child_wait(job)->status, 7);
     ck_assert_int_gt(held_from(rival).fence, strtoll(child_stdout(job), NULL, 10));
 }
+
+/* Sentinel promotes a replica in just this way, and so loses its own links to it for a second. */
+TEST(a_replica_that_drops_its_clients_as_it_is_promoted_is_not_written_off, .rounds = 2)
+{
+    struct deployment *deployment =
+        DEPLOYMENT_START(.topology = _i ? TOPOLOGY_REPLICAS : TOPOLOGY_SENTINEL);
+    struct instance *instance =
+        deployment_add_instance(deployment, ARGS("--redis-timeout", "700ms"));
+    struct test_redis *promoted = deployment_node(deployment, NODE_REPLICA, 0, 0)->redis;
+    expect_service(instance);
+
+    /* Without its port it stays out of reach until the attempt is over. */
+    test_redis_command(promoted, "CONFIG SET port 0");
+    test_redis_command(promoted, "CLIENT KILL TYPE normal");
+    test_redis_command(promoted, "REPLICAOF NO ONE");
+    expect_status(try_lock(instance, "job", ""), 503);
+}
