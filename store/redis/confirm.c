@@ -124,7 +124,9 @@ static bool waited_cb(void *context, redisReply *reply)
         /* It has become a replica, or WAIT is denied. Neither passes at once. */
         confirm_give_up(lane);
         node_probe_replication(lane->node, clock_now_ms(), 0);
-    } else if (reply_integer(reply) >= lane->node->required_acks) {
+    } else if (reply_integer(reply) >= lane->node->required_acks &&
+               confirm_is_possible(lane->node)) {
+        /* WAIT does not say who confirmed, so a newcomer must not pass for one that is missed. */
         settle_covered(lane, reply_integer(reply));
     } else {
         node_probe_replication(lane->node, clock_now_ms(), 0);

@@ -10,7 +10,7 @@
 enum {
     TRIALS = 5,
     OUTAGE_MS = 1000,
-    GRACE_MS = 2000,
+    GRACE_MS = 4000, /* the longest, which is a Cluster's */
 };
 
 enum failure {
