@@ -35,7 +35,7 @@ static void check_access(const struct request *request)
           slice_is(request->headers.api_key, KEY));
 
     struct slice host = request->headers.host;
-    if (access_check(&(struct access_policy){.local_only = true}, request).outcome == OUTCOME_OK) {
+    if (access_check(&(struct access_policy){.checks_host = true}, request).outcome == OUTCOME_OK) {
         char *name = slice_dup(host);
         holds(!host.bytes || strlen(name) < host.size || strcasestr(name, "localhost") ||
               strstr(name, "127.") || strstr(name, "::1"));
