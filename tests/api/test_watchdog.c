@@ -19,9 +19,13 @@ TEST(a_stream_keeps_its_lease_past_the_ttl_until_it_is_released)
     struct lease leases[] = {held(streams[0]), held(streams[1])};
     for (size_t i = 0; i < COUNT_OF(streams); i++) {
         ck_assert_int_eq(streams[i]->status, 201);
-        expect_renewals(streams[i], 4);
-        /* Four renewals, a third of the ttl apart; RedLock's come a little sooner. */
-        expect_not_before(clock_now_ms(), streams[i]->started_ms + 2000);
+        int renewals = 0;
+        while (renewals < 4 || clock_now_ms() < streams[i]->started_ms + 2000) {
+            expect_renewals(streams[i], 1);
+            renewals++;
+        }
+        /* One every third of the ttl, and one for each node that was subscribed to meanwhile. */
+        ck_assert_int_le(renewals, 4 + api_redis->node_count);
         expect_busy(POST(two, leases_of(i ? POOL : LOCK, "")));
         release(i ? one : two, leases[i]);
         expect_json(last_event(streams[i]), "{'event':'released'}");
