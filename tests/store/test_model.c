@@ -309,7 +309,7 @@ TEST(random_operations_agree_with_the_model, .timeout_s = 300)
 
 static const char *const broken_rules[][2] = {
     {"r.permits <= lock.limit", "r.permits <= 1 + lock.limit"},
-    {"r.mode == SHARED and lock.shared == 1", "r.mode == SHARED"},
+    {"r.mode == 1 and lock.shared == 1", "r.mode == 1"},
     {"lock.queued == 0 and fits(request)", "fits(request)"},
     {"string.sub(lock.owner, 9) == r.caller", "lock.owner ~= ''"},
     {"counter + 1, restored + 1", "restored + 1"},
