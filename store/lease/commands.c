@@ -18,7 +18,7 @@ struct command {
 static struct ledger_script release_script = {
     .script = {.file = "lease_cycle.lua",
                .flags = SCRIPT_IDEMPOTENT | SCRIPT_URGENT | SCRIPT_BATCHED},
-    .shortcut = WORD_RELEASED};
+    .releases = true};
 static struct ledger_script end_script = {
     .script = {.file = "lease_end.lua", .flags = SCRIPT_IDEMPOTENT | SCRIPT_URGENT}};
 static struct ledger_script configure_script = {.script = {.file = "semaphore_configure.lua"}};

@@ -6,6 +6,7 @@
 #include "store/lease/redlock.h"
 #include "store/redis/pack.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 struct run {
@@ -70,13 +71,14 @@ static struct verdict read_verdict(const struct run *run, const struct call_resu
         size_t payload_size = (size_t)unpack_number(&packed);
         verdict.payload = unpack_bytes(&packed, payload_size);
         dispatch_events(run, packed, &verdict);
-    } else if (run->op.script->shortcut == WORD_RELEASED) {
+    } else if (run->op.script->releases) {
         verdict.word = WORD_OK;
         lease_take_event(run->store, (uint64_t)reply_integer(result->reply),
                          &(struct verdict){.word = WORD_RELEASED});
     } else {
-        verdict.word = run->op.script->shortcut;
-        verdict.number = reply_integer(result->reply);
+        int64_t number = reply_integer(result->reply);
+        verdict.word = number < 0 ? WORD_QUEUED : WORD_GRANTED;
+        verdict.number = imaxabs(number);
     }
     return verdict;
 }
@@ -112,7 +114,7 @@ static void submit(struct run *run)
     int bucket = bucket_of(run->op.name);
     struct call *call = call_new(&run->op.script->script, bucket_slot(bucket));
     call_add_key(call, slice_of(run->store->keys[bucket].leases));
-    call_add_key(call, slice_of(run->store->keys[bucket].index));
+    call_add_batch_key(call, slice_of(run->store->keys[bucket].index));
     call_add(call, run->op.name);
     call_add(call, run->op.subject);
     if (run->op.options.bytes) {

@@ -44,8 +44,8 @@ struct verdict {
 
 struct ledger_script {
     struct script script;
-    /* What it means if the script returns a bare number: a fence, or a released ticket. */
-    enum word shortcut;
+    /* A bare number in its reply is a released ticket, not a fence or a place in the queue. */
+    bool releases;
     /* RedLock: success on fewer than a majority is no success. */
     bool needs_majority;
 };

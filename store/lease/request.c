@@ -14,8 +14,7 @@ enum {
 };
 
 static struct ledger_script acquire_script = {
-    .script = {.file = "lease_cycle.lua", .flags = SCRIPT_IDEMPOTENT | SCRIPT_BATCHED},
-    .shortcut = WORD_GRANTED};
+    .script = {.file = "lease_cycle.lua", .flags = SCRIPT_IDEMPOTENT | SCRIPT_BATCHED}};
 static struct ledger_script renew_script = {
     .script = {.file = "lease_renew.lua", .flags = SCRIPT_IDEMPOTENT | SCRIPT_URGENT},
     .needs_majority = true};

@@ -38,17 +38,23 @@ struct call *call_new(struct script *script, int slot)
     return call;
 }
 
+void call_add_key(struct call *call, struct slice key)
+{
+    command_add_word(&call->words, key);
+    call->keys_end = call->arguments_start = call->words.size;
+    call->key_count++;
+}
+
+void call_add_batch_key(struct call *call, struct slice key)
+{
+    command_add_word(&call->words, key);
+    call->arguments_start = call->words.size;
+}
+
 void call_add(struct call *call, struct slice argument)
 {
     command_add_word(&call->words, argument);
-    call->word_count++;
-}
-
-void call_add_key(struct call *call, struct slice key)
-{
-    call_add(call, key);
-    call->keys_size = call->words.size;
-    call->key_count++;
+    call->argument_count++;
 }
 
 void call_admit(struct call *call)

@@ -28,9 +28,10 @@ struct call {
     struct redis *redis;
     struct script *script;
     int slot;
-    size_t key_count, word_count, keys_size;
-    struct buffer words; /* the keys and arguments, ready to send */
-    call_cb *done;       /* NULL once finished */
+    size_t key_count, argument_count;
+    struct buffer words;              /* the keys and arguments, ready to send */
+    size_t keys_end, arguments_start; /* in `words`; a batch's key lies between */
+    call_cb *done;                    /* NULL once finished */
     void *context;
 
     int64_t submitted_ms, routed_ms, sent_us, retry_at_ms;

@@ -88,6 +88,29 @@ static void send_backlog(struct lane *lane, int64_t now_ms)
     }
 }
 
+/*
+ * Going to sleep and being woken takes longer than a nearby Redis does to answer, or a client in a
+ * tight loop to ask again, so the loop stays awake for a moment. It yields meanwhile, since they
+ * may be waiting for this very core.
+ */
+static void stay_awake_cb(struct timer *timer)
+{
+    struct lane *lane = CONTAINER_OF(timer, struct lane, stay_awake);
+    if ((lane->in_flight || lane->clients_are_prompt) && clock_now_us() < lane->awake_until_us) {
+        sched_yield();
+        timer_start(timer, 0);
+    }
+}
+
+static void stay_awake(struct lane *lane, int64_t now_us)
+{
+    int64_t busy_poll_us = lane->node->redis->settings->busy_poll_us;
+    if (lane->quickest_us < busy_poll_us) {
+        lane->awake_until_us = now_us + busy_poll_us;
+        timer_start_within(&lane->stay_awake, 0);
+    }
+}
+
 static bool replied_cb(void *context, redisReply *reply)
 {
     struct call *call = context;
@@ -97,9 +120,11 @@ static bool replied_cb(void *context, redisReply *reply)
     int64_t now_us = clock_now_us();
     if (connected) {
         histogram_observe(&metrics.redis_round_trip, now_us - call->sent_us);
-        if (now_us - call->sent_us < lane->quickest_us) {
-            lane->quickest_us = now_us - call->sent_us;
-        }
+    }
+    if (batched) {
+        /* The record fades, so that one reply that did not touch the disk cannot stand for all. */
+        int64_t took_us = now_us - call->sent_us;
+        lane->quickest_us = took_us <= lane->quickest_us ? took_us : lane->quickest_us + 1;
     }
     for (size_t i = 0; call; i++) {
         struct call *next = call->next_in_batch;
@@ -114,6 +139,7 @@ static bool replied_cb(void *context, redisReply *reply)
     }
     if (connected) {
         send_backlog(lane, now_us / 1000);
+        stay_awake(lane, now_us);
     }
     return !reply;
 }
@@ -141,24 +167,27 @@ static void add_context(struct buffer *out, const struct call *first, int64_t no
 static void add_command(struct buffer *out, const struct call *first, bool loaded)
 {
     const struct script *script = first->script;
-    size_t key_count = 0;
-    size_t word_count = 0;
+    struct slice batch_key =
+        slice_make(first->words.bytes + first->keys_end, first->arguments_start - first->keys_end);
+    size_t key_count = batch_key.size != 0;
+    size_t argument_count = 0;
     for (const struct call *call = first; call; call = call->next_in_batch) {
         key_count += call->key_count;
-        word_count += call->word_count;
+        argument_count += call->argument_count;
     }
-    command_add_header(out, word_count + 4);
+    command_add_header(out, key_count + argument_count + 4);
     command_add_word(out, slice_of(loaded ? "EVALSHA" : "EVAL"));
     command_add_word(out,
                      loaded ? slice_make(script->sha1, sizeof script->sha1 - 1) : script->source);
-    static_assert(2 * GATHER < 100, "two digits are enough");
+    static_assert(GATHER + 1 < 100, "two digits are enough");
     char digits[] = {(char)('0' + key_count / 10), (char)('0' + key_count % 10)};
     command_add_word(out, slice_skip(slice_make(digits, 2), key_count < 10));
     for (const struct call *call = first; call; call = call->next_in_batch) {
-        buffer_add(out, slice_make(call->words.bytes, call->keys_size));
+        buffer_add(out, slice_make(call->words.bytes, call->keys_end));
     }
+    buffer_add(out, batch_key);
     for (const struct call *call = first; call; call = call->next_in_batch) {
-        buffer_add(out, slice_skip(buffer_slice(&call->words), call->keys_size));
+        buffer_add(out, slice_skip(buffer_slice(&call->words), call->arguments_start));
     }
 }
 
@@ -216,27 +245,11 @@ static struct call *take_batch(struct lane *lane)
     return first;
 }
 
-/*
- * Going to sleep and being woken takes longer than a nearby Redis does to answer, so the loop stays
- * awake for a moment. It yields meanwhile, since Redis may be waiting for this very core.
- */
-static void stay_awake_cb(struct timer *timer)
-{
-    struct lane *lane = CONTAINER_OF(timer, struct lane, stay_awake);
-    if (lane->in_flight && clock_now_us() < lane->awake_until_us) {
-        sched_yield();
-        timer_start(timer, 0);
-    }
-}
-
 static void send_gathered(struct lane *lane)
 {
     int64_t now_us = clock_now_us();
-    int64_t busy_poll_us = lane->node->redis->settings->busy_poll_us;
-    if (lane->quickest_us < busy_poll_us) {
-        lane->awake_until_us = now_us + busy_poll_us;
-        timer_start(&lane->stay_awake, 0);
-    }
+    lane->clients_are_prompt = now_us < lane->awake_until_us;
+    stay_awake(lane, now_us);
     while (!TAILQ_EMPTY(&lane->gathered)) {
         send_batch(lane, take_batch(lane), false, now_us);
     }

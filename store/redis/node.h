@@ -37,8 +37,9 @@ struct lane {
     struct call_list gathered; /* to be sent together */
     int gathered_count;
     struct timer send;
-    int64_t quickest_us; /* round trip on this connection */
+    int64_t quickest_us; /* of the recent round trips of batches */
     int64_t awake_until_us;
+    bool clients_are_prompt; /* the last calls came before that time */
     struct timer stay_awake;
     struct call_list backlog;     /* waiting for room under --redis-max-pending */
     struct call_list unconfirmed; /* answered, and waiting for replicas */

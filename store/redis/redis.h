@@ -98,6 +98,8 @@ typedef void call_cb(void *context, const struct call_result *result);
 /* Add the keys, then the arguments, then submit. Both are copied. */
 struct call *call_new(struct script *script, int slot);
 void call_add_key(struct call *call, struct slice key);
+/* One more key, last of all. A batch passes only that of its first call. */
+void call_add_batch_key(struct call *call, struct slice key);
 void call_add(struct call *call, struct slice argument);
 
 /* Lets the call wait its turn however long the line is: it continues work that was admitted. */

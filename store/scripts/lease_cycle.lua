@@ -1,16 +1,17 @@
 -- Acquires and releases, as many as an instance has at hand. Running a script and opening a name
 -- cost more than either operation, so they are shared.
 --
+-- KEYS     each operation's hash, and then the index of the first. On a Cluster they share a bucket
 -- ARGV     for each operation the name, and then: a request and its options (see acquire.lua); or
 --          a lease id and ''
--- Returns  for each: the fence of a free lock; the ticket of a released lease of this instance;
---          or a verdict, which for a release is ok or not_held
+-- Returns  for each: the fence of a free lock; a place in the queue, negated; the ticket of a released lease of
+--          this instance; or a verdict, which for a release is ok or not_held
 --#include bucket
-local count, replies, left = #KEYS / 2, {}, nil
+local count, replies, left = #KEYS - 1, {}, nil
 
 -- Why nothing can be acquired. This write changes nothing, but a full server refuses it.
 local refusal = grace and redis.error_reply('GRACE nothing is granted yet')
-    or redis.pcall('ZADD', KEYS[2], 'NX', '0', ANCHOR)
+    or redis.pcall('ZADD', KEYS[count + 1], 'NX', '0', ANCHOR)
 refusal = type(refusal) == 'table' and refusal
 
 local call, pack, unpack_from, byte = redis.call, struct.pack, struct.unpack, string.byte
@@ -42,7 +43,7 @@ for i = 1, count do
     local acquires = arguments[3 * i] ~= ''
     local reply = acquires and refusal
     if not reply and byte(name) == LOCK and not (left and left[name]) then
-        reply = (acquires and acquire_free or release_solo)(keys[2 * i - 1], name, subject)
+        reply = (acquires and acquire_free or release_solo)(keys[i], name, subject)
     end
     replies[i] = reply or false
     if not reply then
@@ -66,16 +67,18 @@ local MOST_DECODED = 400 -- beyond this many records, the remaining names wait f
 
 -- Releases go first, to make room. The last operation always gets a verdict, which carries events.
 local function run(group)
-    open(KEYS[2 * group[1] - 1], KEYS[2 * group[1]], ARGV[3 * group[1] - 2])
+    local leases, last = keys[group[1]], group[#group]
+    open(leases, string.sub(leases, 1, -#'leases' - 1) .. 'index', arguments[3 * last - 2])
     for place = 1, #group do
         local i = group[place]
-        replies[i] = ARGV[3 * i] == '' and release(ARGV[3 * i - 1], place < #group)
+        replies[i] = arguments[3 * i] == '' and release(arguments[3 * i - 1], i ~= last)
     end
     settle()
     for place = 1, #group do
         local i = group[place]
-        if ARGV[3 * i] ~= '' then
-            replies[i] = answer(acquire(ARGV[3 * i - 1], ARGV[3 * i]))
+        if arguments[3 * i] ~= '' then
+            local word, number = acquire(arguments[3 * i - 1], arguments[3 * i], i ~= last)
+            replies[i] = word and answer(word, number) or -number
         elseif replies[i] == true then
             replies[i] = answer('ok')
         elseif not replies[i] then

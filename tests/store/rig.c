@@ -154,7 +154,8 @@ static void read_answer(const struct ask *ask, const redisReply *reply, struct a
         word = slice_of("ok");
         add_note(&rig.events, ask->instance, slice_of("released"), answer->number);
     } else {
-        word = slice_of("granted");
+        word = slice_of(answer->number < 0 ? "queued" : "granted");
+        answer->number = llabs(answer->number);
     }
     snprintf(answer->word, sizeof answer->word, "%.*s", SLICE_ARGS(word));
 }
@@ -202,14 +203,14 @@ static void send_script(const char *file, int instance, size_t count)
     buffer_format(&context, "%0*d", STORED_INSTANCE_SIZE, instance);
 
     char key_count[24];
-    snprintf(key_count, sizeof key_count, "%zu", 2 * count);
+    snprintf(key_count, sizeof key_count, "%zu", count + 1);
     struct buffer command = {0};
-    buffer_format(&command, "*%zu\r\n", 4 + 5 * count);
+    buffer_format(&command, "*%zu\r\n", 5 + 4 * count);
     add_bulk(&command, slice_of("EVALSHA"));
     add_bulk(&command, slice_of(load(file)));
     add_bulk(&command, slice_of(key_count));
-    for (size_t i = 0; i < 2 * count; i++) {
-        add_bulk(&command, slice_of(i % 2 ? "index" : "leases"));
+    for (size_t i = 0; i <= count; i++) {
+        add_bulk(&command, slice_of(i < count ? "leases" : "index"));
     }
     buffer_add(&command, buffer_slice(&arguments));
     add_bulk(&command, buffer_slice(&context));

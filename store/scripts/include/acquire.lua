@@ -4,6 +4,7 @@
 -- packed   the request: ticket, ttl, id, terms
 -- options  how long before the deadline the request began, its `limit` or 0, whether it may wait,
 --          whether its id is known to be new, and whether the service has sent it before
+-- briefly  leaves out the word `queued` for a new request, which no event can be about yet
 -- Returns  granted, joined (re-entry) or held (by an earlier request), and the fence; queued, and
 --          the place; busy; moved; again; or a problem code
 --#include engine
@@ -51,7 +52,7 @@ local function check_limit(permits, limit)
     return permits > lock.limit and 'exceeds_limit'
 end
 
-local function acquire(packed, options)
+local function acquire(packed, options, briefly)
     local age, limit, may_wait, new_id, resumed = struct.unpack('>ddBBB', options)
     local repeated = retried or resumed == 1
     local born = repeated and deadline - age or now
@@ -88,5 +89,5 @@ local function acquire(packed, options)
     lock.last_order = math.max(lock.last_order + 1, now_us)
     request.order = lock.last_order
     put(request)
-    return 'queued', request.order
+    return (repeated or not briefly) and 'queued', request.order
 end
