@@ -22,6 +22,7 @@ struct metrics {
     int64_t streams;
     int64_t connections;
     int64_t redis_pending;
+    int64_t session_cache_bytes;
     int64_t grants;
     int64_t leases_lost;
     int64_t leases_broken;

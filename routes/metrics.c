@@ -95,6 +95,8 @@ void metrics_serve(struct request *request, struct options *options)
     add_value(out, "streams", metrics.streams, "Leases that the watchdog is renewing.");
     add_value(out, "redis_pending_commands", metrics.redis_pending,
               "Script calls that are waiting for Redis or in flight.");
+    add_value(out, "session_cache_bytes", metrics.session_cache_bytes,
+              "Memory that copies of sessions take, out of --session-cache.");
     add_value(out, "grants_total", metrics.grants, "Leases granted.");
     add_value(out, "leases_lost_total", metrics.leases_lost,
               "Watchdog streams that ended in lost.");

@@ -57,6 +57,10 @@ static const struct flag session_flags[] = {
     {"session-ttl", "DURATION", FLAG_DURATION, SETTING(session_ttl_ms), .preset = "2h",
      .min = 1, .max = DURATION_MAX_MS, .unbounded = "forever",
      .help = "Idle time of a session that sets none."},
+    {"session-cache", "SIZE", FLAG_BYTES, SETTING(store.session_cache_bytes), .preset = "4MiB",
+     .min = 0, .max = INT64_C(64) << 30,
+     .help = "Memory for the data of sessions read lately. Every read still asks Redis whether it "
+             "has changed."},
     {0},
 };
 
@@ -107,8 +111,8 @@ static const struct flag connection_flags[] = {
      .help = "How often an idle connection is tested."},
     {"busy-poll", "MICROSECONDS", FLAG_COUNT, REDIS(busy_poll_us), .preset = "150",
      .min = 0, .max = 1000,
-     .help = "How long to poll for Redis's reply before sleeping, if it has ever answered that "
-             "fast. 0 saves some processor time and adds latency."},
+     .help = "How long to poll before sleeping, while Redis or the clients are that quick. 0 saves "
+             "some processor time and adds latency."},
     {"replica-acks", "N", FLAG_COUNT, REDIS(replica_acks), .preset = "all",
      .min = 0, .max = 100, .unbounded = "all",
      .help = "Replicas that must confirm a write. With fewer than all live ones, a failover can "

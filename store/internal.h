@@ -16,8 +16,9 @@ struct store {
         char *leases, *index, *principals;
     } keys[BUCKET_COUNT];
 
-    struct lease *leases; /* a hash table by serial */
-    struct queue *queues; /* a hash table by name */
+    struct lease *leases;                /* a hash table by serial */
+    struct queue *queues;                /* a hash table by name */
+    struct session_copy *session_copies; /* a hash table by key, oldest first */
     uint64_t last_serial;
     struct lease_sweeper *lease_sweepers; /* one for each server */
     struct principal_sweeper *principal_sweeper;

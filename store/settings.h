@@ -14,5 +14,6 @@ struct store_settings {
     const char *redlock_urls[STORE_MAX_REDLOCK_NODES];
     size_t redlock_count;
     int64_t max_session_bytes;
+    int64_t session_cache_bytes;
     struct redis_settings redis;
 };

@@ -6,6 +6,7 @@
 #include "store/lease/recovery.h"
 #include "store/lease/sweep.h"
 #include "store/lease/watchdog.h"
+#include "store/session/cache.h"
 #include "store/session/principals.h"
 
 #include <stdlib.h>
@@ -201,6 +202,7 @@ void store_free(struct store *store)
     }
     sweep_free(store);
     principals_sweep_free(store);
+    cache_clear(store);
     timer_stop(&store->format_check);
     for (int bucket = 0; bucket < BUCKET_COUNT; bucket++) {
         free(store->keys[bucket].leases);

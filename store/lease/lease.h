@@ -12,10 +12,10 @@
  */
 #pragma once
 
+#include "base/hash.h"
 #include "store/lease/ledger.h"
 
 #include <sys/queue.h>
-#include <uthash.h>
 
 enum {
     /* A ticket is a serial, followed by these bits that count RedLock's attempts. */

@@ -1,25 +1,28 @@
 -- Reads sessions, as many as an instance has at hand, and usually restarts their idle timers.
 --
--- ARGV     for each key: 't' to touch or 'p' to peek; then nothing for all the data, '-' for none,
---          or an attribute's name
+-- ARGV     two for each key. 't' to touch or 'p' to peek, followed by nothing for all the data, '-'
+--          for none, or an attribute's name. Then '', or a version whose data the instance has.
 -- Returns  for each: meta and data as one string, when the time left is simply its ttl; meta, the
---          time left and the data; or no_session
---#include format
+--          time left and the data; or no_session. For that version the data is left out.
+--#include meta
 local replies, readies, all_ready, last_ttl, ttl_text = {}, {}, true, nil, nil
 for i = 1, #KEYS do
-    local ready = ARGV[i] == 't' and redis.call('HGET', KEYS[i], 'c')
-    local format, _, ttl, max_age
-    if ready then
-        format, _, ttl, max_age = struct.unpack('>BBdd', ready)
+    local what, known = ARGV[2 * i - 1], ARGV[2 * i]
+    local with_data = what == 't' and known == ''
+    local stored = (what == 't' or what == 't-')
+        and redis.call('HGET', KEYS[i], with_data and 'c' or 'm')
+    local _, state, ttl, max_age, version
+    if stored and string.byte(stored) == FORMAT then
+        _, state, ttl, max_age, _, version = struct.unpack(META_TO_VERSION, stored)
     end
-    if format == FORMAT and ttl >= 0 and max_age < 0 then
+    if state == ACTIVE and ttl >= 0 and max_age < 0 and (known == '' or known == version) then
         if ttl ~= last_ttl then
             last_ttl, ttl_text = ttl, string.format('%d', ttl)
         end
         redis.call('PEXPIRE', KEYS[i], ttl_text)
-        replies[i] = ready
+        replies[i] = stored
     else
-        replies[i], readies[i], all_ready = false, ready, false
+        replies[i], readies[i], all_ready = false, with_data and stored, false
     end
 end
 if all_ready then
@@ -29,19 +32,28 @@ end
 --#include attributes
 local LARGEST_READY = 16384
 -- Beyond this much data, the remaining sessions wait for another call.
-local MOST_WORK, ATTRIBUTE_WORK, work = 262144, 200, 0
+local MOST_WORK, ATTRIBUTE_WORK = 262144, 200
+local work = 0
 
-local function read(what, ready)
-    local touching, part, data = string.byte(what) == 116, string.sub(what, 2), ''
+local function all_data(ready, may_write)
+    ready = ready or redis.call('HGET', SESSION, 'c')
     if ready then
-        data = string.sub(ready, #meta + 1)
-    elseif part == '' then
-        data, work = render(), work + session.count * ATTRIBUTE_WORK
-        if touching and #data <= LARGEST_READY then
-            -- A full server refuses it.
-            redis.pcall('HSET', SESSION, 'c', meta .. data)
-        end
-    elseif part ~= '-' then
+        return string.sub(ready, #meta + 1)
+    end
+    local data = render()
+    work = work + session.count * ATTRIBUTE_WORK
+    if may_write and #data <= LARGEST_READY then
+        -- A full server refuses it.
+        redis.pcall('HSET', SESSION, 'c', meta .. data)
+    end
+    return data
+end
+
+local function read(what, known, ready)
+    local touching, part, data = string.sub(what, 1, 1) == 't', string.sub(what, 2), ''
+    if part == '' and known ~= current_version() then
+        data = all_data(ready, touching)
+    elseif part ~= '' and part ~= '-' then
         data = redis.call('HGET', SESSION, part) or ''
     end
     work = work + #data
@@ -53,7 +65,7 @@ end
 for i = 1, #KEYS do
     if not replies[i] and work < MOST_WORK then
         load(KEYS[i])
-        replies[i] = active and read(ARGV[i], readies[i]) or traced(NO_SESSION)
+        replies[i] = active and read(ARGV[2 * i - 1], ARGV[2 * i], readies[i]) or traced(NO_SESSION)
     end
 end
 return replies

@@ -65,7 +65,10 @@ if mode == REPLACE then
 end
 session.bytes, session.count = bytes, count
 session.ttl = ttl ~= 0 and ttl or session.ttl
-session.writes = session.writes + (mode == TOUCH and 0 or 1)
+if mode ~= TOUCH then
+    -- The clock keeps a version from standing for other data after Redis has lost a write.
+    session.stamp = math.max(session.stamp + 1, now_us)
+end
 local written = encode_meta(session)
 redis.call('HSET', SESSION, 'm', written)
 call_in_chunks('HDEL', delete, 1, #delete)

@@ -45,7 +45,7 @@ void record_encode(struct buffer *out, const struct session *session, enum sessi
     pack_number(out, session->max_age_ms);
     pack_number(out, session->created_at_ms);
     buffer_add(out, tag_bytes); /* the random part of the version */
-    pack_number(out, 1);        /* writes */
+    pack_number(out, 1);        /* its stamp */
     pack_number(out, 0);        /* bytes */
     pack_number(out, 0);        /* attributes */
     buffer_add(out, tag_bytes);

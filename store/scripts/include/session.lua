@@ -1,29 +1,25 @@
 -- One session: a hash, which expires when the session does.
 --
--- m         what is known about it; see META
+-- m         what is known about it; see meta.lua
 -- "name"    an attribute's bytes, under its name as a JSON string. Lua never parses them.
 -- c         m followed by the whole of `data`, ready to send. A read of a small session makes it,
 --           and every write drops it.
 -- n TAG     a change of principal that is under way
 --#include context
---#include format
-local ACTIVE, CREATING, ROTATING = 1, 2, 3 -- one that is not active cannot be read
--- format, state, ttl, max_age, created, version (a random part and a count), bytes, attributes,
--- the tag of its entry in the principal's index, principal
-local META = '>BBdddc8dddc8Hc0'
+--#include meta
 local NO_SESSION = redis.status_reply('no_session')
 
 local function encode_meta(s)
-    return struct.pack(META, FORMAT, s.state, s.ttl, s.max_age, s.created, s.nonce, s.writes,
+    return struct.pack(META, FORMAT, s.state, s.ttl, s.max_age, s.created, s.nonce, s.stamp,
         s.bytes, s.count, s.tag, #s.principal, s.principal)
 end
 
 local function decode_meta(packed)
-    local _, state, ttl, max_age, created, nonce, writes, bytes, count, tag, principal =
+    local _, state, ttl, max_age, created, nonce, stamp, bytes, count, tag, principal =
         struct.unpack(META, packed)
     return {
         state = state, ttl = ttl, max_age = max_age, created = created, nonce = nonce,
-        writes = writes, bytes = bytes, count = count, tag = tag, principal = principal,
+        stamp = stamp, bytes = bytes, count = count, tag = tag, principal = principal,
     }
 end
 
@@ -66,9 +62,13 @@ local function traced(reply)
     return reply
 end
 
+local function current_version()
+    return struct.pack('>c8d', session.nonce, session.stamp)
+end
+
 -- `wanted` holds versions of 16 bytes each, or is empty for "any".
 local function has_version(wanted)
-    local version = struct.pack('>c8d', session.nonce, session.writes)
+    local version = current_version()
     for at = 1, #wanted, 16 do
         if string.sub(wanted, at, at + 15) == version then
             return true

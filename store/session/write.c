@@ -1,6 +1,7 @@
-/* Reading, writing and deleting a session that exists. */
+/* Writing and deleting a session that exists. */
 #include "base/memory.h"
 #include "store/redis/pack.h"
+#include "store/session/cache.h"
 #include "store/session/principals.h"
 
 #include <stdlib.h>
@@ -17,7 +18,7 @@ enum principal_step {
     PRINCIPAL_INDEXED,
 };
 
-struct access {
+struct write {
     struct store *store;
     const struct session_change *change;
     session_cb *done;
@@ -26,47 +27,26 @@ struct access {
     int index_rounds;
 };
 
-static struct script read_script = {.file = "session_read.lua",
-                                    .flags = SCRIPT_IDEMPOTENT | SCRIPT_READS | SCRIPT_BATCHED};
 /* Not retried: it could undo a write that came between its two runs. */
 static struct script write_script = {.file = "session_write.lua"};
 static struct script delete_script = {.file = "session_delete.lua",
                                       .flags = SCRIPT_IDEMPOTENT | SCRIPT_URGENT};
 
-static struct access *access_new(struct store *store, const struct session_change *change,
-                                 session_cb *done, void *context)
+static struct write *write_new(struct store *store, const struct session_change *change,
+                               session_cb *done, void *context)
 {
-    struct access *access = memory_alloc(sizeof *access);
-    *access = (struct access){.store = store, .change = change, .done = done, .context = context};
-    return access;
+    struct write *write = memory_alloc(sizeof *write);
+    *write = (struct write){.store = store, .change = change, .done = done, .context = context};
+    return write;
 }
 
-static void finish(struct access *access, struct status status, const struct session *session)
+static void finish(struct write *write, struct status status, const struct session *session)
 {
-    access->done(access->context, status, status.outcome == OUTCOME_OK ? session : NULL);
-    free(access);
+    write->done(write->context, status, status.outcome == OUTCOME_OK ? session : NULL);
+    free(write);
 }
 
-static void read_cb(void *context, const struct call_result *result)
-{
-    struct record record;
-    struct status status = record_read(result, &record);
-    finish(context, status, &record.session);
-}
-
-void session_read(struct store *store, const struct digest *key, bool touch, enum session_part part,
-                  struct slice attribute, session_cb *done, void *context)
-{
-    struct buffer what = {0};
-    buffer_add_char(&what, touch ? 't' : 'p');
-    buffer_add(&what, part == SESSION_NO_DATA ? slice_of("-") : attribute);
-    struct call *call = record_call(store, &read_script, key);
-    call_add(call, buffer_slice(&what));
-    call_submit(call, store_redis(store), read_cb, access_new(store, NULL, done, context));
-    buffer_free(&what);
-}
-
-static void send_write(struct access *access, enum principal_step step);
+static void send_write(struct write *write, enum principal_step step);
 
 static void indexed_cb(void *context, const struct call_result *result)
 {
@@ -79,18 +59,18 @@ static void indexed_cb(void *context, const struct call_result *result)
 
 static void written_cb(void *context, const struct call_result *result)
 {
-    struct access *access = context;
-    const struct session_change *change = access->change;
+    struct write *write = context;
+    const struct session_change *change = write->change;
     if (slice_is(record_word(result), "unindexed")) {
-        principals_add(access->store, change->principal, &access->tag, &change->key, indexed_cb,
-                       access);
+        principals_add(write->store, change->principal, &write->tag, &change->key, indexed_cb,
+                       write);
         return;
     }
     if (slice_is(record_word(result), "unmarked")) {
-        if (++access->index_rounds < MOST_INDEX_ROUNDS) {
-            send_write(access, PRINCIPAL_SET);
+        if (++write->index_rounds < MOST_INDEX_ROUNDS) {
+            send_write(write, PRINCIPAL_SET);
         } else {
-            finish(access, (struct status){OUTCOME_UNAVAILABLE, PRINCIPALS_CONTENDED}, NULL);
+            finish(write, (struct status){OUTCOME_UNAVAILABLE, PRINCIPALS_CONTENDED}, NULL);
         }
         return;
     }
@@ -98,62 +78,63 @@ static void written_cb(void *context, const struct call_result *result)
     struct status status = record_read(result, &record);
     struct record earlier = record_decode(reply_text_at(result->reply, 3));
     if (memcmp(&earlier.tag, &record.tag, sizeof record.tag) != 0) {
-        principals_remove(access->store, &earlier, &change->key);
+        principals_remove(write->store, &earlier, &change->key);
     }
     struct buffer data = {0};
     if (change->mode == SESSION_REPLACE && change->return_data) {
         record_render(&data, change->attributes, change->attribute_count);
         record.session.data = buffer_slice(&data);
     }
-    finish(access, status, &record.session);
+    finish(write, status, &record.session);
     buffer_free(&data);
 }
 
-static void send_write(struct access *access, enum principal_step step)
+static void send_write(struct write *write, enum principal_step step)
 {
-    const struct session_change *change = access->change;
+    const struct session_change *change = write->change;
     if (step == PRINCIPAL_SET) {
-        crypto_random(&access->tag, sizeof access->tag);
+        crypto_random(&write->tag, sizeof write->tag);
     }
     struct buffer options = {0};
     pack_byte(&options, change->mode);
     pack_byte(&options, change->mode == SESSION_MERGE && change->return_data);
     pack_number(&options, change->ttl_ms);
-    pack_number(&options, access->store->settings->max_session_bytes);
+    pack_number(&options, write->store->settings->max_session_bytes);
     pack_byte(&options, step);
-    buffer_add(&options, slice_make(&access->tag, sizeof access->tag));
+    buffer_add(&options, slice_make(&write->tag, sizeof write->tag));
     pack_text(&options, change->principal);
-    struct call *call = record_call(access->store, &write_script, &change->key);
+    struct call *call = record_call(write->store, &write_script, &change->key);
     call_add(call, buffer_slice(&options));
     call_add(call, change->versions);
     record_add_attributes(call, change->attributes, change->attribute_count);
     if (step == PRINCIPAL_INDEXED) {
         call_admit(call);
     }
-    call_submit(call, store_redis(access->store), written_cb, access);
+    call_submit(call, store_redis(write->store), written_cb, write);
     buffer_free(&options);
 }
 
 void session_write(struct store *store, const struct session_change *change, session_cb *done,
                    void *context)
 {
-    send_write(access_new(store, change, done, context),
+    send_write(write_new(store, change, done, context),
                change->principal.bytes ? PRINCIPAL_SET : PRINCIPAL_KEEP);
 }
 
 static void deleted_cb(void *context, const struct call_result *result)
 {
-    struct access *access = context;
+    struct write *write = context;
     struct record record;
     struct status status = record_read(result, &record);
-    principals_remove(access->store, &record, &access->change->key);
-    finish(access, status.outcome == OUTCOME_NO_SESSION ? (struct status){0} : status, NULL);
+    principals_remove(write->store, &record, &write->change->key);
+    finish(write, status.outcome == OUTCOME_NO_SESSION ? (struct status){0} : status, NULL);
 }
 
 void session_delete(struct store *store, const struct session_change *change, session_cb *done,
                     void *context)
 {
+    cache_drop(store, &change->key);
     struct call *call = record_call(store, &delete_script, &change->key);
     call_add(call, change->versions);
-    call_submit(call, store_redis(store), deleted_cb, access_new(store, change, done, context));
+    call_submit(call, store_redis(store), deleted_cb, write_new(store, change, done, context));
 }
