@@ -116,20 +116,28 @@ static void settle_covered(struct lane *lane, int64_t acks)
 static bool waited_cb(void *context, redisReply *reply)
 {
     struct lane *lane = context;
+    lane->acks = reply && !reply_is_error(reply) ? reply_integer(reply) : -1;
+    if (reply_is_error(reply)) {
+        /* It has become a replica, or WAIT is denied. Neither passes at once. */
+        confirm_give_up(lane);
+    }
+    return false;
+}
+
+/* WAIT counts replicas without naming them. The INFO behind it says who was there to be counted. */
+static bool counted_cb(void *context, redisReply *reply)
+{
+    struct lane *lane = context;
+    struct node *node = lane->node;
     lane->wait_pending = false;
     if (!reply) {
         return false;
     }
-    if (reply_is_error(reply)) {
-        /* It has become a replica, or WAIT is denied. Neither passes at once. */
-        confirm_give_up(lane);
-        node_probe_replication(lane->node, clock_now_ms(), 0);
-    } else if (reply_integer(reply) >= lane->node->required_acks &&
-               confirm_is_possible(lane->node)) {
-        /* WAIT does not say who confirmed, so a newcomer must not pass for one that is missed. */
-        settle_covered(lane, reply_integer(reply));
+    bool informed = node_take_replication(node, reply);
+    if (informed && lane->acks >= node->required_acks && confirm_is_possible(node)) {
+        settle_covered(lane, lane->acks);
     } else {
-        node_probe_replication(lane->node, clock_now_ms(), 0);
+        client_review_soon(node->redis);
     }
     timer_defer(&lane->confirm);
     return false;
@@ -146,6 +154,7 @@ static void confirm_cb(struct timer *timer)
         lane->wait_pending = true;
         lane->last_covered_by_wait = lane->last_sent;
         connection_send(&lane->connection, WORDS("WAIT", count, WAIT_TIMEOUT_MS), waited_cb, lane);
+        connection_send(&lane->connection, WORDS("INFO", "replication"), counted_cb, lane);
     }
 }
 

@@ -73,13 +73,21 @@ void node_probe(struct node *node, int64_t now_ms, int64_t max_age_ms)
     }
 }
 
+bool node_take_replication(struct node *node, const redisReply *reply)
+{
+    if (!reply || reply_is_error(reply)) {
+        return false;
+    }
+    info_parse_replication(reply_text(reply), &node->info);
+    confirm_count_replicas(node);
+    return true;
+}
+
 static bool replication_probed_cb(void *context, redisReply *reply)
 {
     struct node *node = context;
     node->probing_replication = false;
-    if (reply && !reply_is_error(reply)) {
-        info_parse_replication(reply_text(reply), &node->info);
-        confirm_count_replicas(node);
+    if (node_take_replication(node, reply)) {
         client_review_soon(node->redis);
     }
     return false;
@@ -134,7 +142,7 @@ bool node_is_at(const struct node *node, const struct address *address)
             strcmp(node->lanes[0].connection.link.peer_ip, address->host) == 0);
 }
 
-struct node *node_find(const struct redis *redis, const struct address *address)
+static struct node *find(const struct redis *redis, const struct address *address)
 {
     struct node *node = NULL;
     TAILQ_FOREACH (node, &redis->nodes, entry) {
@@ -148,7 +156,7 @@ struct node *node_find(const struct redis *redis, const struct address *address)
 struct node *node_get(struct redis *redis, const struct address *address)
 {
     static const struct connection_handlers handlers = {lane_ready_cb, lane_lost_cb, NULL};
-    struct node *node = node_find(redis, address);
+    struct node *node = find(redis, address);
     if (node) {
         return node;
     }

@@ -46,6 +46,7 @@ struct lane {
     /* Calls that need confirming are numbered as they are sent. */
     uint64_t last_sent, last_covered_by_wait;
     bool wait_pending;
+    int64_t acks; /* that the last WAIT counted, or -1 */
     struct timer confirm;
 };
 
@@ -89,7 +90,6 @@ struct node {
 
 /* Finds the node with this address, or adds one that is not yet connected. */
 struct node *node_get(struct redis *redis, const struct address *address);
-struct node *node_find(const struct redis *redis, const struct address *address);
 
 /* Whether other servers mean this node by that address. */
 bool node_is_at(const struct node *node, const struct address *address);
@@ -114,3 +114,6 @@ const char *node_refusal(const struct node *node);
 
 /* No lease could be restored until now, so a restart grace that is running starts over. */
 void node_prolong_grace(struct node *node, int64_t now_ms);
+
+/* Takes a reply to INFO replication. Returns false if it is none. */
+bool node_take_replication(struct node *node, const redisReply *reply);

@@ -225,3 +225,45 @@ TEST(a_replica_that_drops_its_clients_as_it_is_promoted_is_not_written_off, .rou
     test_redis_command(promoted, "REPLICAOF NO ONE");
     expect_status(try_lock(instance, "job", ""), 503);
 }
+
+static long count_waits(const struct node *node)
+{
+    const char *stats = test_redis_info(node->redis, "cmdstat_wait");
+    return *stats ? strtol(stats + strlen("calls="), NULL, 10) : 0;
+}
+
+static bool has_only_replica(const struct node *primary)
+{
+    return strcmp(test_redis_info(primary->redis, "connected_slaves"), "1") == 0 &&
+           strstr(test_redis_info(primary->redis, "slave0"), "online");
+}
+
+/* The one that is cut off could be promoted, and WAIT does not say which of them has confirmed. */
+TEST(a_replica_that_returns_cannot_confirm_for_one_that_is_cut_off, .rounds = 2)
+{
+    struct deployment *deployment =
+        DEPLOYMENT_START(.topology = _i ? TOPOLOGY_REPLICAS : TOPOLOGY_SENTINEL, .faults = true);
+    struct instance *instance = deployment_add_instance(deployment, ARGS("--redis-timeout", "30s"));
+    uint32_t service = deployment_party(deployment, instance);
+    const struct node *primary = deployment_primary(deployment, 0);
+    uint32_t cut_off = deployment_node(deployment, NODE_REPLICA, 0, 0)->party;
+    uint32_t returning = deployment_node(deployment, NODE_REPLICA, 0, 1)->party;
+    deployment_partition(deployment, returning, LINK_CUT);
+    take_lock(instance, "earlier");
+
+    /* They change places while the acquire is on its way. */
+    deployment_set_links(deployment, service, primary->party, LINK_BLACK_HOLE);
+    struct http_call *acquire = HTTP_START(instance, "POST", acquire_path("job", ""));
+    WAIT_UNTIL(instance_metric(instance, "holdfast_redis_pending_commands") > 0);
+    deployment_set_links(deployment, cut_off, primary->party, LINK_CUT);
+    WAIT_UNTIL(strcmp(test_redis_info(primary->redis, "connected_slaves"), "0") == 0);
+    deployment_set_links(deployment, returning, primary->party, LINK_OPEN);
+    WAIT_UNTIL(has_only_replica(primary));
+    long waits = count_waits(primary);
+    deployment_set_links(deployment, service, primary->party, LINK_OPEN);
+    WAIT_UNTIL(acquire->done || count_waits(primary) >= waits + 5);
+    require(!acquire->done, "%s", http_call_describe(acquire));
+
+    deployment_open_links(deployment);
+    held_from(acquire);
+}
