@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <arpa/inet.h>
 #include <stdio.h>
 #include <sys/un.h>
 
@@ -51,6 +52,15 @@ bool address_parse(struct slice text, int default_port, struct address *address)
     }
     address->port = default_port;
     return port.bytes ? address_set(address, host, port) : set_host(address, host);
+}
+
+bool address_is_loopback(const char *host)
+{
+    struct in_addr v4;
+    struct in6_addr v6;
+    return inet_pton(AF_INET, host, &v4) == 1
+               ? ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET
+               : inet_pton(AF_INET6, host, &v6) == 1 && IN6_IS_ADDR_LOOPBACK(&v6);
 }
 
 bool address_equal(const struct address *a, const struct address *b)

@@ -23,6 +23,9 @@ bool address_set(struct address *address, struct slice host, struct slice port);
 /* Fails if the path is empty, or too long for a socket. */
 bool address_set_path(struct address *address, struct slice path);
 
+/* Whether `host` is an IP address, without brackets, that only this machine can reach. */
+bool address_is_loopback(const char *host);
+
 bool address_equal(const struct address *a, const struct address *b);
 
 /* HOST:PORT, [IPV6]:PORT or unix:PATH, for the caller to free. */

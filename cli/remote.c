@@ -1,11 +1,11 @@
 #include "cli/remote.h"
 
+#include "base/address.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/grid.h"
 
-#include <arpa/inet.h>
 #include <openssl/crypto.h>
 #include <stdlib.h>
 #include <sysexits.h>
@@ -54,11 +54,10 @@ static char *url_without_slash(CURLU *url)
 static bool is_this_machine(CURLU *url)
 {
     char *host = url_part(url, CURLUPART_HOST);
-    struct in_addr address;
-    bool local =
-        inet_pton(AF_INET, host, &address) == 1
-            ? ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET || !address.s_addr
-            : !strcasecmp(host, "localhost") || !strcmp(host, "[::1]") || !strcmp(host, "[::]");
+    struct address address;
+    bool local = address_parse(slice_of(host), 0, &address) &&
+                 (address_is_loopback(address.host) || !strcasecmp(host, "localhost") ||
+                  !strcmp(host, "0.0.0.0") || !strcmp(host, "[::]"));
     free(host);
     return local;
 }

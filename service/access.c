@@ -4,7 +4,7 @@
 #include "routes/identity.h"
 #include "routes/table.h"
 
-#include <arpa/inet.h>
+#include <netinet/in.h>
 #include <strings.h>
 
 static bool is_key(const struct access_policy *policy, struct slice offered)
@@ -41,16 +41,16 @@ static bool is_from_another_site(const struct request_headers *headers)
 static bool is_local(struct slice name)
 {
     size_t suffix = strlen(".localhost");
-    if (slice_is_any_case(name, "localhost") || slice_is(name, "::1") ||
-        slice_is(name, "127.0.0.1") ||
+    if (slice_is_any_case(name, "localhost") ||
         (name.size > suffix &&
          slice_is_any_case(slice_skip(name, name.size - suffix), ".localhost"))) {
         return true;
     }
-    struct address address;
-    struct in_addr ip;
-    return address_parse(name, 0, &address) && inet_pton(AF_INET, address.host, &ip) == 1 &&
-           ntohl(ip.s_addr) >> 24 == 127;
+    char host[INET6_ADDRSTRLEN] = "";
+    if (name.size && name.size < sizeof host) {
+        memcpy(host, name.bytes, name.size);
+    }
+    return address_is_loopback(host);
 }
 
 /* A page can point its own domain at 127.0.0.1, but the browser still names that domain in Host. */

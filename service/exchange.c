@@ -160,11 +160,10 @@ static const char *header_size_fault(struct MHD_Connection *connection, size_t c
 static void check_body(struct exchange *exchange, const struct framing *framing)
 {
     struct request *request = &exchange->request;
-    struct status access = access_check(&exchange->http->access, request);
     if (framing->fault) {
         reply_problem(request, (struct status){OUTCOME_INVALID_REQUEST, framing->fault});
-    } else if (access.outcome != OUTCOME_OK) {
-        reply_problem(request, access);
+    } else if (exchange->access.outcome != OUTCOME_OK) {
+        reply_problem(request, exchange->access);
     } else if (framing->length > request->settings->max_body) {
         reply_refuse(request, OUTCOME_TOO_LARGE, BODY_TOO_LARGE,
                      (long long)request->settings->max_body);
@@ -197,6 +196,7 @@ static enum MHD_Result take_headers(struct exchange *exchange, const char *metho
         return refuse_headers(exchange, (struct status){OUTCOME_TOO_LARGE, too_large});
     }
     router_match(&exchange->request);
+    exchange->access = access_check(&exchange->http->access, &exchange->request);
     if (reading.framing.fault || reading.framing.length || reading.framing.chunked) {
         check_body(exchange, &reading.framing);
     }
@@ -232,11 +232,10 @@ static void dispatch(struct exchange *exchange)
     exchange->http->busy++;
     set_lingering(exchange, true);
     peer_enter(exchange->peer, PEER_WAITING, 0);
-    struct status access = access_check(&exchange->http->access, &exchange->request);
-    if (access.outcome == OUTCOME_OK) {
+    if (exchange->access.outcome == OUTCOME_OK) {
         router_dispatch(&exchange->request);
     } else {
-        reply_problem(&exchange->request, access);
+        reply_problem(&exchange->request, exchange->access);
     }
 }
 

@@ -24,6 +24,7 @@ struct exchange {
         EXCHANGE_ANSWERED,
     } state;
     bool has_headers;
+    struct status access; /* once it has them */
     bool lingering, suspended;
     bool busy;
     bool is_stream;

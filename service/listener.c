@@ -19,12 +19,11 @@ enum {
     PAUSE_MS = 100,
 };
 
-static bool is_loopback(const struct sockaddr *address)
+static bool is_loopback(const struct addrinfo *address)
 {
-    if (address->sa_family == AF_INET) {
-        return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 == 127;
-    }
-    return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
+    char host[NI_MAXHOST] = "";
+    getnameinfo(address->ai_addr, address->ai_addrlen, host, sizeof host, NULL, 0, NI_NUMERICHOST);
+    return address_is_loopback(host);
 }
 
 static bool resolve_host(struct listener *listener, struct buffer *error)
@@ -46,7 +45,7 @@ static bool resolve_host(struct listener *listener, struct buffer *error)
     }
     memcpy(&listener->bound, chosen->ai_addr, chosen->ai_addrlen);
     listener->bound_size = chosen->ai_addrlen;
-    listener->loopback = is_loopback(chosen->ai_addr);
+    listener->loopback = is_loopback(chosen);
     freeaddrinfo(found);
     return true;
 }

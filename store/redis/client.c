@@ -116,7 +116,7 @@ static void notice_cluster(struct redis *redis)
 {
     const struct node *node = NULL;
     TAILQ_FOREACH (node, &redis->nodes, entry) {
-        if (node->info.cluster && !redis->topology->redirected) {
+        if (node->info.cluster && !topology_is_cluster(redis->topology)) {
             redis->topology->free(redis->topology);
             redis->topology = cluster_topology_new(redis);
         }
@@ -257,8 +257,8 @@ void redis_doubt_bucket(struct redis *redis, int bucket)
 
 int redis_slot_of(const struct redis *redis, struct slice key)
 {
-    bool alike =
-        redis->has_served && !redis->topology->redirected && redis->settings->connections == 1;
+    bool alike = redis->has_served && !topology_is_cluster(redis->topology) &&
+                 redis->settings->connections == 1;
     return alike ? 0 : slot_of(key);
 }
 

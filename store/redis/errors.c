@@ -89,9 +89,9 @@ void errors_handle(struct call *call, struct lane *lane, const redisReply *reply
     } else if (kind->action == ERROR_NO_SCRIPT) {
         lane->loaded_scripts &= ~call->script->bit;
         call_route(call, clock_now_us());
-    } else if (kind->action == ERROR_ASK && topology->redirected) {
+    } else if (kind->action == ERROR_ASK && topology_is_cluster(topology)) {
         follow_ask(call, lane->node, reply);
-    } else if (kind->action == ERROR_MOVED && topology->redirected) {
+    } else if (kind->action == ERROR_MOVED && topology_is_cluster(topology)) {
         topology->redirected(topology, lane->node);
         call_park(call, OUTCOME_UNAVAILABLE, kind->detail, 0);
     } else {

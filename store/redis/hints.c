@@ -33,7 +33,7 @@ static bool pushed_cb(struct connection *connection, const redisReply *reply)
         redis->options.handlers->hinted(redis->options.context, reply_text_at(reply, 2));
         return true;
     }
-    if (slice_is(kind, "sunsubscribe") && redis->topology->redirected) {
+    if (slice_is(kind, "sunsubscribe") && topology_is_cluster(redis->topology)) {
         forget_subscriptions(node);
         redis->topology->redirected(redis->topology, node);
         return true;

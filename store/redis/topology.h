@@ -26,10 +26,15 @@ struct topology {
     void (*explain)(const struct topology *topology, struct buffer *why);
     /* Runs ten times a second. `stalled`: calls are waiting, so it should look harder. */
     void (*tick)(struct topology *topology, int64_t now_ms, bool stalled);
-    /* May be NULL. This node says that a slot is not its own. */
+    /* Only in a Cluster. This node says that a slot is not its own. */
     void (*redirected)(struct topology *topology, struct node *node);
     void (*free)(struct topology *topology);
 };
+
+static inline bool topology_is_cluster(const struct topology *topology)
+{
+    return topology->redirected != NULL;
+}
 
 /* One server, or a primary with its replicas. */
 struct topology *listed_topology_new(struct redis *redis);
