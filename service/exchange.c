@@ -15,6 +15,7 @@ enum {
     MEMORY_FOR_REPLY = 1536,
     /* Bodies up to this size are bounded by the number of connections alone. */
     SMALL_BODY = 8 * 1024,
+    LARGEST_SPARE = 4 * 1024,
     LARGE_BODIES_TOGETHER = 128 * 1024 * 1024,
 };
 
@@ -110,6 +111,8 @@ void *exchange_begin_cb(void *context, const char *target, struct MHD_Connection
         .peer =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context,
     };
+    exchange->request.reply.body = exchange->peer->spare;
+    exchange->peer->spare = (struct buffer){0};
     buffer_add_text(&exchange->request.target, target ? target : "");
     peer_enter(exchange->peer, PEER_RECEIVING, shard->run_us / 1000);
     return exchange;
@@ -270,6 +273,17 @@ enum MHD_Result exchange_handle_cb(void *context, struct MHD_Connection *connect
     return MHD_YES;
 }
 
+/* Allocating more than 1 KiB has glibc tidy up all its small blocks, which slows the next ones. */
+static void pass_on_body(struct exchange *exchange)
+{
+    struct buffer *body = &exchange->request.reply.body;
+    if (body->capacity <= LARGEST_SPARE) {
+        buffer_free(&exchange->peer->spare);
+        exchange->peer->spare = (struct buffer){body->bytes, 0, body->capacity};
+        *body = (struct buffer){0};
+    }
+}
+
 void exchange_end_cb(void *context, struct MHD_Connection *connection, void **request_context,
                      enum MHD_RequestTerminationCode code)
 {
@@ -292,6 +306,9 @@ void exchange_end_cb(void *context, struct MHD_Connection *connection, void **re
     /* Its next request may have been announced already. */
     shard_owe_runs(shard, 1);
     peer_enter(exchange->peer, PEER_IDLE, shard->run_us / 1000);
+    if (exchange->state == EXCHANGE_ANSWERED) {
+        pass_on_body(exchange);
+    }
     exchange->peer = NULL;
     if (exchange->state == EXCHANGE_RECEIVING || exchange->state == EXCHANGE_ANSWERED) {
         exchange_free(exchange);

@@ -19,7 +19,7 @@ enum {
     /* A younger connection is not closed to make room. */
     PROTECTED_MS = 1000,
     MOST_CLOSING = 32,
-    CROWD = 256,
+    WORTH_RETURNING = 8 * 1024 * 1024,
 };
 
 void peer_enter(struct peer *peer, enum peer_state state, int64_t now_ms)
@@ -58,13 +58,15 @@ bool peer_has_hung_up(const struct peer *peer)
     return poll(&(struct pollfd){.fd = peer->fd, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
-/* The allocator would keep the memory of a crowd of connections long after they have gone. */
+/* The allocator would keep the memory of a crowd, or of large bodies, long after they have gone. */
 static void return_memory(struct peers *peers)
 {
-    if (metrics.connections > peers->most_connections) {
-        peers->most_connections = metrics.connections;
-    } else if (peers->most_connections - 2 * metrics.connections > CROWD) {
-        peers->most_connections = metrics.connections;
+    int64_t bytes = metrics.connections * HTTP_CONNECTION_MEMORY +
+                    CONTAINER_OF(peers, struct http, peers)->bytes_in_hand;
+    if (bytes > peers->most_bytes) {
+        peers->most_bytes = bytes;
+    } else if (peers->most_bytes - 2 * bytes > WORTH_RETURNING) {
+        peers->most_bytes = bytes;
         malloc_trim(0);
     }
 }
@@ -125,6 +127,7 @@ static void peer_free(struct peer *peer)
     }
     peer_enter(peer, PEER_CLOSING, 0);
     peer->shard->http->peers.closing--;
+    buffer_free(&peer->spare);
     free(peer);
 }
 

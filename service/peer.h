@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/loop.h"
 #include "base/outcome.h"
 
@@ -25,13 +26,14 @@ struct peer {
     int fd;
     enum peer_state state;
     int64_t since_ms;
-    bool refused; /* before all of its request was read */
+    struct buffer spare; /* the last reply's body, emptied for the next */
+    bool refused;        /* before all of its request was read */
 };
 
 struct peers {
     TAILQ_HEAD(peer_list, peer) in_state[PEER_WAITING]; /* each oldest first */
     int64_t request_timeout_ms;
-    int64_t most_connections; /* since memory was last given back */
+    int64_t most_bytes; /* since memory was last given back */
     int closing;
     struct timer check;
 };
