@@ -120,8 +120,10 @@ end
 -- Carries the events so far, and says how soon this instance should poll if it has waiters here.
 local function answer(word, number, payload)
     local wake = math.ceil(math.min(lock.soonest, lock.probe_ends, now + LAPSE_MS) - now)
-    local told = events
-    events = ''
+    local told = ''
+    if events[1] then
+        told, events = table.concat(events), {}
+    end
     return verdict(word, number or 0, (more or retried) and 0 or math.max(wake, grace and 100 or 1),
         lock.limit, payload or '', told)
 end

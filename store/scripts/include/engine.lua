@@ -13,7 +13,7 @@ local soonest_before
 -- Running a script is this instance's sign of life.
 local function open(leases, index, new_name)
     load(leases, index, new_name)
-    events, hints, more, soonest_before = '', {}, false, lock.soonest
+    events, hints, more, soonest_before = {}, {}, false, lock.soonest
     if lock.probed == me then
         lock.probed, lock.probe_ends = '', NEVER
     end
@@ -34,7 +34,7 @@ end
 -- next renews. A waiter would take it for a lost place and queue again, so it gets a notice.
 local function tell(r, what)
     if r.instance == me then
-        events = events .. struct.pack('>Hc0ddHc0', #what, what, r.ticket, r.order, #r.id, r.id)
+        events[#events + 1] = struct.pack('>Hc0ddHc0', #what, what, r.ticket, r.order, #r.id, r.id)
     elseif r.state == HELD then
         hint(r.instance, what, r.ticket)
     else
