@@ -91,7 +91,7 @@ static void ran_cb(void *context, const struct call_result *result)
     struct verdict verdict = read_verdict(run, result);
     if (verdict.word == WORD_AGAIN) {
         run->earlier_count += verdict.number;
-        run->op.admitted = true;
+        run->op.pace = CALL_ADMITTED;
         submit(run);
         return;
     }
@@ -120,9 +120,7 @@ static void submit(struct run *run)
     if (run->op.options.bytes) {
         call_add(call, run->op.options);
     }
-    if (run->op.admitted) {
-        call_admit(call);
-    }
+    call_set_pace(call, run->op.pace);
     call_submit(call, run->redis, ran_cb, run);
 }
 
@@ -154,7 +152,7 @@ void ledger_abandon(struct store *store, struct redis *redis, struct slice name,
     struct buffer options = {0};
     pack_number(&options, (int64_t)ticket);
     pack_byte(&options, even_adopted);
-    struct ledger_op op = {&abandon_script, name, id, buffer_slice(&options), true};
+    struct ledger_op op = {&abandon_script, name, id, buffer_slice(&options), CALL_ADMITTED};
     ledger_run_on(store, redis, &op, done, context);
     buffer_free(&options);
 }

@@ -55,7 +55,7 @@ struct ledger_op {
     struct slice name;    /* encoded */
     struct slice subject; /* ARGV[2] */
     struct slice options; /* ARGV[3], or absent */
-    bool admitted;        /* see call_admit */
+    enum call_pace pace;
 };
 
 typedef void verdict_cb(void *context, const struct verdict *verdict);

@@ -85,10 +85,10 @@ static void poll_cb(struct timer *timer)
     pack_number(&ticket, (int64_t)oldest->ticket);
     queue->polling = true;
     queue->checked_serial = oldest->serial;
-    ledger_run(
-        queue->store,
-        &(struct ledger_op){&poll_script, queue->name, oldest->id, buffer_slice(&ticket), true},
-        polled_cb, queue);
+    ledger_run(queue->store,
+               &(struct ledger_op){&poll_script, queue->name, oldest->id, buffer_slice(&ticket),
+                                   CALL_ADMITTED},
+               polled_cb, queue);
     buffer_free(&ticket);
 }
 
@@ -147,8 +147,8 @@ void queue_poll(struct store *store, struct slice name)
     if (queue) {
         timer_defer(&queue->timer);
     } else {
-        ledger_run(store, &(struct ledger_op){&poll_script, name, slice_of(""), {0}, true}, NULL,
-                   NULL);
+        ledger_run(store, &(struct ledger_op){&poll_script, name, slice_of(""), {0}, CALL_ADMITTED},
+                   NULL, NULL);
     }
 }
 

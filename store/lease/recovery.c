@@ -38,7 +38,7 @@ static void restore(const struct lease *lease, struct redis *redis, int64_t left
     pack_number(&options, lease->limit);
     ledger_run_on(lease->store, redis,
                   &(struct ledger_op){&restore_script, lease->name, buffer_slice(&request),
-                                      buffer_slice(&options), true},
+                                      buffer_slice(&options), CALL_ADMITTED},
                   restored_cb, restoration);
     buffer_free(&request);
     buffer_free(&options);

@@ -214,7 +214,7 @@ static void follow_up(struct vote *vote)
         pack_number(&options, (int64_t)ballot->claim.ticket);
         pack_number(&options, ballot->grant.number);
         struct ledger_op op = {&refence_script, name, ballot->claim.id, buffer_slice(&options),
-                               true};
+                               CALL_ADMITTED};
         ballot->outstanding++;
         ledger_run_on(ballot->store, vote->redis, &op, refenced_cb, vote);
         buffer_free(&options);

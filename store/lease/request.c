@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/metrics.h"
+#include "store/lease/encoding.h"
 #include "store/lease/queue.h"
 #include "store/lease/redlock.h"
 #include "store/lease/watchdog.h"
@@ -20,6 +21,18 @@ static struct ledger_script renew_script = {
     .needs_majority = true};
 
 static void answered_cb(void *context, const struct verdict *verdict);
+
+static enum call_pace pace_of(const struct lease *lease)
+{
+    if (lease->sent) {
+        return CALL_ADMITTED;
+    }
+    /* Whatever moves the waiter ahead of it will take this call along. */
+    bool will_queue = lease->wait_ends_ms && queue_exists(lease->store, lease->name) &&
+                      !ledger_uses_redlock(lease->store, lease->name) &&
+                      terms_decode(buffer_slice(&lease->terms)).mode != LEASE_REENTRANT;
+    return will_queue ? CALL_UNHURRIED : CALL_NEW;
+}
 
 static void send_acquire(struct lease *lease)
 {
@@ -40,7 +53,7 @@ static void send_acquire(struct lease *lease)
     pack_byte(&packed, lease->id_is_new && !lease->sent);
     pack_byte(&packed, lease->sent && !redlock);
     struct ledger_op op = {&acquire_script, lease->name, slice_make(packed.bytes, request_size),
-                           slice_skip(buffer_slice(&packed), request_size), lease->sent};
+                           slice_skip(buffer_slice(&packed), request_size), pace_of(lease)};
     lease->calling = lease->sent = true;
     if (redlock) {
         redlock_acquire(store, &op, &(struct redlock_claim){lease->id, lease->ticket, may_wait},
@@ -58,10 +71,10 @@ void request_send_renewal(struct lease *lease, int64_t fence, verdict_cb *done)
     pack_number(&options, lease->ttl_ms);
     pack_number(&options, fence);
     lease->calling = true;
-    ledger_run(
-        lease->store,
-        &(struct ledger_op){&renew_script, lease->name, lease->id, buffer_slice(&options), true},
-        done, lease);
+    ledger_run(lease->store,
+               &(struct ledger_op){&renew_script, lease->name, lease->id, buffer_slice(&options),
+                                   CALL_ADMITTED},
+               done, lease);
     buffer_free(&options);
 }
 

@@ -57,9 +57,9 @@ void call_add(struct call *call, struct slice argument)
     call->argument_count++;
 }
 
-void call_admit(struct call *call)
+void call_set_pace(struct call *call, enum call_pace pace)
 {
-    call->admitted = true;
+    call->pace = pace;
 }
 
 /* As opposed to being on its way, or back already. */
@@ -203,7 +203,7 @@ void call_route(struct call *call, int64_t now_us)
     bool urgent = call->script->flags & SCRIPT_URGENT;
     if (lane && (urgent || lane_has_room(lane))) {
         lane_send(lane, call);
-    } else if (!urgent && !call->admitted && !call->routed_ms &&
+    } else if (!urgent && call->pace != CALL_ADMITTED && !call->routed_ms &&
                redis->waiting >= redis->settings->max_pending * WAITING_PER_PENDING) {
         refuse(call, lane ? OUTCOME_OVERLOADED : OUTCOME_UNAVAILABLE,
                lane ? "Too many requests are waiting for Redis (--redis-max-pending)." : NULL);

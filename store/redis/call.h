@@ -35,7 +35,7 @@ struct call {
     void *context;
 
     int64_t submitted_ms, routed_ms, sent_us, retry_at_ms;
-    bool admitted;
+    enum call_pace pace;
     bool may_have_run;
     bool troubled;          /* Redis has answered it with an error */
     struct status obstacle; /* what to answer if it gets no further */

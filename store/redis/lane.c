@@ -80,7 +80,7 @@ static void send_backlog(struct lane *lane, int64_t now_ms)
     while (!TAILQ_EMPTY(&lane->backlog) && is_below_limit(lane)) {
         struct call *call = TAILQ_FIRST(&lane->backlog);
         call_leave_line(call);
-        if (call->admitted || now_ms - call->routed_ms < patience_ms) {
+        if (call->pace == CALL_ADMITTED || now_ms - call->routed_ms < patience_ms) {
             lane_send(lane, call);
         } else {
             call_fail(call);
@@ -257,7 +257,10 @@ static void send_gathered(struct lane *lane)
 
 static void send_cb(struct timer *timer)
 {
-    send_gathered(CONTAINER_OF(timer, struct lane, send));
+    struct lane *lane = CONTAINER_OF(timer, struct lane, send);
+    if (lane->gathered_count) {
+        send_gathered(lane);
+    }
 }
 
 void lane_send(struct lane *lane, struct call *call)
@@ -265,11 +268,13 @@ void lane_send(struct lane *lane, struct call *call)
     call->gathered_on = lane;
     call->obstacle = (struct status){OUTCOME_UNAVAILABLE, CALL_NO_ANSWER};
     call_join_line(call, &lane->gathered);
-    if (++lane->gathered_count < GATHER) {
-        timer_defer(&lane->send);
-    } else {
+    if (++lane->gathered_count >= GATHER) {
         send_gathered(lane);
         link_flush(&lane->connection.link);
+    } else if (call->pace == CALL_UNHURRIED) {
+        timer_start_within(&lane->send, 1);
+    } else {
+        timer_defer(&lane->send);
     }
 }
 

@@ -1,6 +1,7 @@
 /*
- * Script calls on one connection. Calls are gathered until the end of the loop's turn, or until
- * there are enough to keep Redis busy, and those that can share one run of a script then do.
+ * Script calls on one connection. Calls are gathered until the end of the loop's turn (unhurried
+ * ones for longer), or until there are enough to keep Redis busy. Those that can share one run of a
+ * script then do.
  */
 #pragma once
 

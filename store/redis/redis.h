@@ -102,8 +102,15 @@ void call_add_key(struct call *call, struct slice key);
 void call_add_batch_key(struct call *call, struct slice key);
 void call_add(struct call *call, struct slice argument);
 
-/* Lets the call wait its turn however long the line is: it continues work that was admitted. */
-void call_admit(struct call *call);
+enum call_pace {
+    CALL_NEW,
+    /* It continues work that was admitted, so it waits its turn however long the line is. */
+    CALL_ADMITTED,
+    /* New, and it may wait a millisecond for another call, to share that one's trip. */
+    CALL_UNHURRIED,
+};
+
+void call_set_pace(struct call *call, enum call_pace pace);
 
 /*
  * Takes the call. `done` runs exactly once, from the loop, within the timeout. Past that time a

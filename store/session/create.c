@@ -77,7 +77,7 @@ static void send_step(struct birth *birth, const char *step, const struct attrib
     call_add(call, buffer_slice(&text));
     record_add_attributes(call, attributes, attribute_count);
     if (strcmp(step, "fill") == 0) {
-        call_admit(call);
+        call_set_pace(call, CALL_ADMITTED);
     }
     call_submit(call, store_redis(store), done, birth);
     buffer_free(&text);
@@ -146,7 +146,7 @@ static void take_or_fill(struct birth *birth)
     struct call *call = record_call(birth->store, &take_script, &change->key);
     call_add(call, change->versions);
     call_add(call, birth->session.principal);
-    call_admit(call);
+    call_set_pace(call, CALL_ADMITTED);
     call_submit(call, store_redis(birth->store), taken_cb, birth);
 }
 

@@ -36,7 +36,7 @@ static struct call *index_call(struct store *store, struct script *script, int b
 struct call *walk_index_call(struct store *store, int bucket, const char *action)
 {
     struct call *call = index_call(store, &index_script, bucket, action);
-    call_admit(call);
+    call_set_pace(call, CALL_ADMITTED);
     return call;
 }
 
@@ -46,7 +46,7 @@ void walk_follow(struct store *store, const struct index_entry *entry, bool logo
     struct call *call = record_call(store, &follow_script, &entry->key);
     call_add(call, slice_make(&entry->tag, sizeof entry->tag));
     call_add(call, slice_of(logout ? "logout" : "look"));
-    call_admit(call);
+    call_set_pace(call, CALL_ADMITTED);
     call_submit(call, store_redis(store), done, context);
 }
 

@@ -108,7 +108,7 @@ static void send_write(struct write *write, enum principal_step step)
     call_add(call, change->versions);
     record_add_attributes(call, change->attributes, change->attribute_count);
     if (step == PRINCIPAL_INDEXED) {
-        call_admit(call);
+        call_set_pace(call, CALL_ADMITTED);
     }
     call_submit(call, store_redis(write->store), written_cb, write);
     buffer_free(&options);
