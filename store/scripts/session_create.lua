@@ -33,10 +33,7 @@ if new.state == ROTATING then
     redis.call('HDEL', SESSION, '')
 end
 new.state, new.created = ACTIVE, new.created ~= 0 and new.created or math.floor(now)
-new.bytes, new.count = 0, (#ARGV - 4) / 2
-for i = 4, #ARGV - 1, 2 do
-    new.bytes = new.bytes + weight(ARGV[i], #ARGV[i + 1])
-end
+new.bytes, new.count = weigh(ARGV, 4, #ARGV - 1)
 meta = encode_meta(new)
 redis.call('HSET', SESSION, 'm', meta)
 call_in_chunks('HSET', ARGV, 4, #ARGV - 1)

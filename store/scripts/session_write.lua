@@ -24,20 +24,21 @@ end
 local set, delete = {}, { 'c' }
 local bytes, count = session.bytes, session.count
 if mode == REPLACE then
-    bytes, count = 0, 0
-end
-for i = 3, #ARGV - 1, 2 do
-    local field, value = ARGV[i], ARGV[i + 1]
-    local old_size = mode == REPLACE and 0 or redis.call('HSTRLEN', SESSION, field)
-    if old_size > 0 then
-        bytes, count = bytes - weight(field, old_size), count - 1
-    end
-    if value ~= '' then
-        bytes, count = bytes + weight(field, #value), count + 1
-        set[#set + 1] = field
-        set[#set + 1] = value
-    elseif old_size > 0 then
-        delete[#delete + 1] = field
+    bytes, count = weigh(ARGV, 3, #ARGV - 1)
+else
+    for i = 3, #ARGV - 1, 2 do
+        local field, value = ARGV[i], ARGV[i + 1]
+        local old_size = redis.call('HSTRLEN', SESSION, field)
+        if old_size > 0 then
+            bytes, count = bytes - weight(field, old_size), count - 1
+        end
+        if value ~= '' then
+            local size = #set
+            bytes, count = bytes + weight(field, #value), count + 1
+            set[size + 1], set[size + 2] = field, value
+        elseif old_size > 0 then
+            delete[#delete + 1] = field
+        end
     end
 end
 -- One that is over a lowered limit may still shrink.
@@ -59,8 +60,14 @@ if principal_step == 2 then
 end
 
 if mode == REPLACE then
-    for _, field in ipairs(redis.call('HKEYS', SESSION)) do
-        delete[#delete + 1] = is_attribute(field) and field or nil
+    local stays, fields, size = {}, redis.call('HKEYS', SESSION), #delete
+    for i = 3, #ARGV - 1, 2 do
+        stays[ARGV[i]] = true
+    end
+    for i = 1, #fields do
+        if not stays[fields[i]] and is_attribute(fields[i]) then
+            size, delete[size + 1] = size + 1, fields[i]
+        end
     end
 end
 session.bytes, session.count = bytes, count
@@ -72,5 +79,9 @@ end
 local written = encode_meta(session)
 redis.call('HSET', SESSION, 'm', written)
 call_in_chunks('HDEL', delete, 1, #delete)
-call_in_chunks('HSET', set, 1, #set)
+if mode == REPLACE then
+    call_in_chunks('HSET', ARGV, 3, #ARGV - 1)
+else
+    call_in_chunks('HSET', set, 1, #set)
+end
 return { written, touch(session), with_data == 1 and render() or '', meta }

@@ -7,7 +7,7 @@
 
 enum {
     /* No one session takes more than this part of the cache. */
-    LARGEST_SHARE = 4
+    LARGEST_SHARE = 3
 };
 
 static struct session_copy *find(const struct store *store, const struct digest *key)

@@ -30,3 +30,12 @@ end
 local function weight(field, value_size)
     return #field + value_size + 2
 end
+
+-- The bytes and the number of the attributes whose names and values are words[first..last].
+local function weigh(words, first, last)
+    local bytes = 0
+    for i = first, last, 2 do
+        bytes = bytes + weight(words[i], #words[i + 1])
+    end
+    return bytes, (last - first + 1) / 2
+end
