@@ -57,7 +57,7 @@ PANELS = {
 
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
-    parser.add_argument("--rounds", type=report.count, default=5, help="default: 5")
+    parser.add_argument("--rounds", type=report.count, default=7, help="default: 7")
     parser.add_argument("--seconds", type=report.positive, default=1, help="per round; default: 1")
     parser.add_argument(
         "--cycles", type=report.count, default=10_000_000, help="for `growth`; default: 10000000"

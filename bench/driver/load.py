@@ -112,8 +112,11 @@ class Plan:
         )
 
     def measure(self, servers: Sequence[Server], seconds: float) -> Sample:
-        """Warms up for a fifth of `seconds`, plus time for every client's first request."""
-        warmup_ms = round(seconds * 200 + self.connections / 20)
+        """Warms up for half of `seconds`, plus time for every client's first request.
+
+        The kernel takes some tenths of a second to settle a new generator on a core.
+        """
+        warmup_ms = round(seconds * 500 + self.connections / 20)
         return _generate(self.describe(servers, seconds, warmup_ms=warmup_ms))
 
     def repeat(self, servers: Sequence[Server], cycles: int) -> Sample:

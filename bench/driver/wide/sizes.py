@@ -6,8 +6,10 @@ from dataclasses import replace
 from .. import holdfast, report
 from ..holdfast import HELLO, bearer, compact, fresh_name, lease_cycle, session_data
 from ..lab import MIB
-from ..load import Plan, Step
+from ..load import Plan, Sample, Step
 from .common import Survey, longest_script
+
+MANY_SESSIONS = 100_000
 
 
 def _long_name(unit: str, count: int, options: str = "") -> Plan:
@@ -17,6 +19,14 @@ def _long_name(unit: str, count: int, options: str = "") -> Plan:
 def _with_token(size: int) -> Plan:
     plan, headers = holdfast.own_locks(), bearer(size=size)
     return replace(plan, cycle=[replace(step, headers=headers) for step in plan.cycle])
+
+
+def _many_sessions() -> tuple[Plan, Plan]:
+    """Creating and reading far more 1 KB sessions than --session-cache holds."""
+    data, headers = session_data(1024), bearer("${cycle}")
+    create = Step("POST /v1/session", 201, headers=headers, body=compact({"data": data}))
+    read = Step("GET /v1/session", name="read", headers=headers, contains=data["a00000"])
+    return Plan(HELLO, (create,)), Plan(HELLO, (read,))
 
 
 def inputs(survey: Survey) -> str:
@@ -39,11 +49,17 @@ def inputs(survey: Survey) -> str:
         "Session reads, 4 KB tokens": (server, holdfast.session_reads(token_size=4000)),
         "Session reads, 15 KB tokens": (server, holdfast.session_reads(token_size=15_000)),
     }
-    rows = []
-    for name, (target, plan) in cases.items():
-        timing = plan.measure([target], survey.seconds).cycles
+
+    def row(name: str, sample: Sample) -> list[str]:
+        timing = sample.cycles
         latencies = map(report.duration, (timing.p50_us, timing.p99_us))
-        rows.append([name, report.rate(timing.rate), *latencies, longest_script(redis)])
+        return [name, report.rate(timing.rate), *latencies, longest_script(redis)]
+
+    rows = [row(name, plan.measure([to], survey.seconds)) for name, (to, plan) in cases.items()]
+    create, read = _many_sessions()
+    create.repeat([server], MANY_SESSIONS)
+    for name in (f"{MANY_SESSIONS:,} sessions, each read once", "The same, each read again"):
+        rows.append(row(name, read.repeat([server], MANY_SESSIONS)))
     return report.table(("input", "rate", "p50", "p99", "longest script"), rows)
 
 
