@@ -1,5 +1,6 @@
 #include "store/lease/queue.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/metrics.h"
 #include "store/lease/request.h"
@@ -11,6 +12,7 @@ enum {
     /* Half of LAPSE_MS in store/scripts/include/engine.lua. */
     POLL_MS = 1500,
     RETRY_MS = 100,
+    BRISK_US = 1000,
 };
 
 struct queue {
@@ -19,6 +21,8 @@ struct queue {
     TAILQ_HEAD(, lease) waiters;
     struct timer timer;
     bool polling, poll_again;
+    bool hinted;             /* so other instances use the name too */
+    int64_t served_us;       /* when one of these waiters was last granted */
     uint64_t checked_serial; /* the waiter that the poll under way asks about */
     struct slice name;       /* in `bytes` */
     char bytes[];
@@ -128,6 +132,20 @@ void queue_leave(struct lease *lease)
     }
 }
 
+void queue_leave_granted(struct lease *lease, int64_t now_us)
+{
+    if (lease->queue) {
+        lease->queue->served_us = now_us;
+    }
+    queue_leave(lease);
+}
+
+bool queue_is_brisk(struct store *store, struct slice name)
+{
+    const struct queue *queue = find(store, name);
+    return queue && !queue->hinted && clock_now_us() - queue->served_us < BRISK_US;
+}
+
 void queue_wake(struct store *store, struct slice name, int64_t delay_ms)
 {
     struct queue *queue = find(store, name);
@@ -145,6 +163,7 @@ void queue_poll(struct store *store, struct slice name)
 {
     struct queue *queue = find(store, name);
     if (queue) {
+        queue->hinted = true;
         timer_defer(&queue->timer);
     } else {
         ledger_run(store, &(struct ledger_op){&poll_script, name, slice_of(""), {0}, CALL_ADMITTED},

@@ -14,6 +14,10 @@ void queue_join(struct lease *lease);
 
 /* Does nothing for a lease that is not waiting. */
 void queue_leave(struct lease *lease);
+void queue_leave_granted(struct lease *lease, int64_t now_us);
+
+/* Whether the name is passing quickly from waiter to waiter, and only among this instance's. */
+bool queue_is_brisk(struct store *store, struct slice name);
 
 /* Has the name polled within this time, if anyone here waits for it. */
 void queue_wake(struct store *store, struct slice name, int64_t delay_ms);

@@ -27,8 +27,8 @@ static enum call_pace pace_of(const struct lease *lease)
     if (lease->sent) {
         return CALL_ADMITTED;
     }
-    /* Whatever moves the waiter ahead of it will take this call along. */
-    bool will_queue = lease->wait_ends_ms && queue_exists(lease->store, lease->name) &&
+    /* It can only join the queue, and the next release is about to leave for Redis. */
+    bool will_queue = lease->wait_ends_ms && queue_is_brisk(lease->store, lease->name) &&
                       !ledger_uses_redlock(lease->store, lease->name) &&
                       terms_decode(buffer_slice(&lease->terms)).mode != LEASE_REENTRANT;
     return will_queue ? CALL_UNHURRIED : CALL_NEW;
@@ -158,11 +158,12 @@ static void take_grant(struct lease *lease, const struct verdict *verdict)
         return;
     }
     if (lease->queued_us) {
-        histogram_observe(&metrics.wait_duration, clock_now_us() - lease->queued_us);
+        int64_t now_us = clock_now_us();
+        histogram_observe(&metrics.wait_duration, now_us - lease->queued_us);
+        queue_leave_granted(lease, now_us);
     }
     lease->adopted = verdict->word == WORD_HELD;
     metrics.grants += !lease->adopted;
-    queue_leave(lease);
     watchdog_start(lease, lease->adopted ? LEASE_KEPT : LEASE_GRANTED);
 }
 
