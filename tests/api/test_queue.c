@@ -25,6 +25,23 @@ TEST(hand_offs_between_instances_need_no_timer, .only_if = locks_have_queue)
     ck_assert_int_lt(clock_now_ms() - started_ms, WAIT_PATIENCE_MS);
 }
 
+/* One that is sent just after a hand-off is held back, for a release that here never comes. */
+TEST(a_newcomer_to_a_moving_queue_takes_its_place_unprompted, .only_if = locks_have_queue)
+{
+    const char *query = "wait=forever&ttl=1h";
+    struct lease holder = acquire(one, LOCK, "ttl=1h");
+    struct http_call *first = wait_for(one, LOCK, query);
+    struct http_call *second = wait_for(one, LOCK, query);
+    for (int i = 0; i < 30; i++) {
+        release(one, holder);
+        struct http_call *newcomer = HTTP_START(one, "POST", leases_of(LOCK, query));
+        WAIT_UNTIL(member_integer(http_call_json(GET(two, LOCK)), "waiting") == 2);
+        holder = granted(first);
+        first = second;
+        second = newcomer;
+    }
+}
+
 TEST(the_ttl_counts_from_the_grant_not_from_the_request)
 {
     struct lease holder = acquire(one, LOCK, "");
