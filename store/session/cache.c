@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/metrics.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -43,6 +44,7 @@ static void drop(struct store *store, struct session_copy *copy)
 static void shrink_to(struct store *store, int64_t bytes)
 {
     while (store->session_copies && metrics.session_cache_bytes > bytes) {
+        assert(!store->session_copies->hh.prev); /* which the analyzer cannot tell */
         drop(store, store->session_copies);
     }
 }
