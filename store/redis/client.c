@@ -257,8 +257,8 @@ void redis_doubt_bucket(struct redis *redis, int bucket)
 
 int redis_slot_of(const struct redis *redis, struct slice key)
 {
-    bool alike = redis->has_served && !topology_is_cluster(redis->topology) &&
-                 redis->settings->connections == 1;
+    bool alike =
+        redis->has_served && client_mixes_slots(redis) && redis->settings->connections == 1;
     return alike ? 0 : slot_of(key);
 }
 

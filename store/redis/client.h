@@ -15,6 +15,7 @@ struct redis {
     char served_by[BUCKET_COUNT][INFO_ID_SIZE]; /* the run_id that last had each bucket */
     int64_t opened_ms;
     bool has_served;
+    bool hides_shards; /* it is no Cluster, yet refuses a script with keys of several slots */
     bool closing;
     char *refusal; /* the last one reported */
     struct timer review, tick;
@@ -24,6 +25,12 @@ struct redis {
     int64_t waiting;         /* parked, or in a backlog */
     struct timer deadline, retry;
 };
+
+/* Whether one run of a script may have keys of several slots. */
+static inline bool client_mixes_slots(const struct redis *redis)
+{
+    return !topology_is_cluster(redis->topology) && !redis->hides_shards;
+}
 
 /* Has the topology and all that follows from it looked at again, in this turn of the loop. */
 void client_review_soon(struct redis *redis);

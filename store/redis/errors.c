@@ -9,6 +9,7 @@ static const struct error_kind kinds[] = {
     {"MOVED ", ERROR_MOVED, "The Redis Cluster is moving this name to another node."},
     {"ASK ", ERROR_ASK, "The Redis Cluster is moving this name to another node."},
     {"TRYAGAIN", ERROR_RETRY, "The Redis Cluster is moving this name to another node."},
+    {"CROSSSLOT", ERROR_CROSS_SLOT, "Redis puts keys with one hash tag in different slots."},
     {"NOSCRIPT", ERROR_NO_SCRIPT, "Redis keeps dropping its scripts."},
     {"CLUSTERDOWN", ERROR_CLUSTER_DOWN, "The Redis Cluster is down."},
     {"MASTERDOWN", ERROR_RETRY, "Redis has no primary at the moment."},
@@ -77,6 +78,7 @@ void errors_handle(struct call *call, struct lane *lane, const redisReply *reply
     call->lane = NULL;
     call->obstacle = (struct status){OUTCOME_UNAVAILABLE, kind->detail};
     call->troubled |= kind->action != ERROR_NO_SCRIPT;
+    call->redis->hides_shards |= kind->action == ERROR_CROSS_SLOT;
     if (kind->action == ERROR_FAIL || kind->action == ERROR_OTHER) {
         static int64_t logged_ms;
         if (now_ms - logged_ms > 1000) {

@@ -6,6 +6,7 @@
 enum error_action {
     ERROR_MOVED,
     ERROR_ASK,
+    ERROR_CROSS_SLOT,
     ERROR_NO_SCRIPT,
     ERROR_LATE,
     ERROR_CLUSTER_DOWN,

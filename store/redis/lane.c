@@ -236,7 +236,7 @@ static struct call *take_batch(struct lane *lane)
     for (struct call *call = next; call; call = next) {
         next = TAILQ_NEXT(call, in_line);
         if (is_sociable(call) && call->script->source.bytes == first->script->source.bytes &&
-            (call->slot == first->slot || !lane->node->info.cluster)) {
+            (call->slot == first->slot || client_mixes_slots(first->redis))) {
             call_leave_line(call);
             last = last->next_in_batch = call;
         }

@@ -149,3 +149,39 @@ TEST(pings_keep_redis_from_closing_an_idle_connection)
     WAIT_UNTIL(strtol(test_redis_info(redis, "uptime_in_seconds"), NULL, 10) >= 4);
     ck_assert_double_eq(instance_metric(pinging, "holdfast_redis_reconnects_total"), 0);
 }
+
+/* Sends acquires and session reads that the instance finds all at once. */
+static void expect_burst_is_served(struct instance *instance, const char *prefix)
+{
+    struct http_call *acquires[16];
+    struct http_call *reads[COUNT_OF(acquires)];
+    child_pause(instance->child);
+    for (size_t i = 0; i < COUNT_OF(acquires); i++) {
+        const char *name = textf("%s-%zu", prefix, i);
+        acquires[i] = HTTP_START(instance, "POST", acquire_path(name, ""));
+        reads[i] = HTTP_START(instance, "GET", "/v1/session", .token = name);
+    }
+    child_resume(instance->child);
+    for (size_t i = 0; i < COUNT_OF(acquires); i++) {
+        held_from(acquires[i]);
+        expect_problem(reads[i], 404, "no_session");
+    }
+}
+
+/* As a managed Redis does that shards behind one address. This one is a Cluster in disguise. */
+TEST(a_server_that_refuses_keys_of_several_slots_is_not_sent_them_again)
+{
+    struct deployment *deployment =
+        DEPLOYMENT_START(.faults = true, .config = "cluster-enabled yes");
+    const struct node *node = deployment_primary(deployment, 0);
+    proxy_rewrite(node->proxy, "cluster_enabled:1", "cluster_enabled:0");
+    test_redis_command(node->redis, "CLUSTER ADDSLOTSRANGE 0 16383");
+    WAIT_UNTIL(strstr(test_redis_command(node->redis, "CLUSTER INFO")->str, "cluster_state:ok"));
+    struct instance *instance = deployment_add_instance(deployment, NULL);
+
+    expect_burst_is_served(instance, "first");
+    const char *refusals = test_redis_info(node->redis, "errorstat_CROSSSLOT");
+    expect_contains(refusals, "count=");
+    expect_burst_is_served(instance, "second");
+    ck_assert_str_eq(test_redis_info(node->redis, "errorstat_CROSSSLOT"), refusals);
+}

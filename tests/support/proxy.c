@@ -34,6 +34,7 @@ struct proxy {
     pthread_cond_t changed;
     enum link_state links[PROXY_MAX_PARTIES];
     const char *marker;
+    const char *text, *replacement;
     int dropped_replies;
     LIST_HEAD(, tunnel) tunnels;
 };
@@ -57,7 +58,7 @@ static bool wait_out_black_hole(struct tunnel *tunnel)
     return !tunnel->severed && proxy->links[tunnel->party] == LINK_OPEN;
 }
 
-static bool may_pass(struct tunnel *tunnel, int from, const char *bytes, size_t size)
+static bool may_pass(struct tunnel *tunnel, int from, char *bytes, size_t size)
 {
     struct proxy *proxy = tunnel->proxy;
     pthread_mutex_lock(&proxy->mutex);
@@ -69,6 +70,12 @@ static bool may_pass(struct tunnel *tunnel, int from, const char *bytes, size_t 
                memmem(bytes, size, proxy->marker, strlen(proxy->marker))) {
         proxy->marker = NULL;
         tunnel->drop_reply = true;
+    }
+    char *found = from == tunnel->server && proxy->text
+                      ? memmem(bytes, size, proxy->text, strlen(proxy->text))
+                      : NULL;
+    for (size_t i = 0; found && proxy->replacement[i]; i++) {
+        found[i] = proxy->replacement[i];
     }
     pthread_mutex_unlock(&proxy->mutex);
     return passes;
@@ -226,4 +233,12 @@ int proxy_dropped_replies(struct proxy *proxy)
     int count = proxy->dropped_replies;
     pthread_mutex_unlock(&proxy->mutex);
     return count;
+}
+
+void proxy_rewrite(struct proxy *proxy, const char *text, const char *replacement)
+{
+    pthread_mutex_lock(&proxy->mutex);
+    proxy->text = text;
+    proxy->replacement = replacement;
+    pthread_mutex_unlock(&proxy->mutex);
 }

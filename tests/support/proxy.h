@@ -35,3 +35,6 @@ void proxy_set_link(struct proxy *proxy, int party, enum link_state state);
  */
 void proxy_drop_reply(struct proxy *proxy, const char *marker);
 int proxy_dropped_replies(struct proxy *proxy);
+
+/* In replies, overwrites `text` with one of the same length. Both must outlive the proxy. */
+void proxy_rewrite(struct proxy *proxy, const char *text, const char *replacement);
