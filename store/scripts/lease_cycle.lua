@@ -4,8 +4,8 @@
 -- KEYS     each operation's hash, and then the index of the first. On a Cluster they share a bucket
 -- ARGV     for each operation the name, and then: a request and its options (see acquire.lua); or
 --          a lease id and ''
--- Returns  for each: the fence of a free lock; a place in the queue, negated; the ticket of a released lease of
---          this instance; or a verdict, which for a release is ok or not_held
+-- Returns  for each: the fence of a free lock; a place in the queue, negated; the ticket of a
+--          released lease of this instance; or a verdict, which for a release is ok or not_held
 --#include bucket
 local count, replies, left = #KEYS - 1, {}, nil
 
