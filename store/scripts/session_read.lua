@@ -22,7 +22,10 @@ for i = 1, #KEYS do
         redis.call('PEXPIRE', KEYS[i], ttl_text)
         replies[i] = stored
     else
-        replies[i], readies[i], all_ready = false, with_data and stored, false
+        replies[i], all_ready = false, false
+        if with_data then
+            readies[i] = stored
+        end
     end
 end
 if all_ready then
@@ -35,8 +38,11 @@ local LARGEST_READY = 16384
 local MOST_WORK, ATTRIBUTE_WORK = 262144, 200
 local work = 0
 
+-- `ready` is the field c: false if it is known to be absent, and nil if it has not been read.
 local function all_data(ready, may_write)
-    ready = ready or redis.call('HGET', SESSION, 'c')
+    if ready == nil then
+        ready = redis.call('HGET', SESSION, 'c')
+    end
     if ready then
         return string.sub(ready, #meta + 1)
     end
