@@ -140,14 +140,18 @@ TEST(a_dead_replica_is_not_waited_for, .rounds = COUNT_OF(replicated))
     take_lock(instance, "job");
 }
 
+static long count_calls(const struct node *node, const char *command)
+{
+    const char *stats = test_redis_info(node->redis, textf("cmdstat_%s", command));
+    return *stats ? strtol(stats + strlen("calls="), NULL, 10) : 0;
+}
+
 static long count_scripts_on_replicas(struct deployment *deployment)
 {
     long count = 0;
     DEPLOYMENT_EACH (node, deployment) {
-        for (int sha = 0; sha < 2 && node->role == NODE_REPLICA; sha++) {
-            const char *stats =
-                test_redis_info(node->redis, sha ? "cmdstat_evalsha" : "cmdstat_eval");
-            count += *stats ? strtol(stats + strlen("calls="), NULL, 10) : 0;
+        if (node->role == NODE_REPLICA) {
+            count += count_calls(node, "eval") + count_calls(node, "evalsha");
         }
     }
     return count;
@@ -226,12 +230,6 @@ TEST(a_replica_that_drops_its_clients_as_it_is_promoted_is_not_written_off, .rou
     expect_status(try_lock(instance, "job", ""), 503);
 }
 
-static long count_waits(const struct node *node)
-{
-    const char *stats = test_redis_info(node->redis, "cmdstat_wait");
-    return *stats ? strtol(stats + strlen("calls="), NULL, 10) : 0;
-}
-
 static bool has_only_replica(const struct node *primary)
 {
     return strcmp(test_redis_info(primary->redis, "connected_slaves"), "1") == 0 &&
@@ -259,9 +257,9 @@ TEST(a_replica_that_returns_cannot_confirm_for_one_that_is_cut_off, .rounds = 2)
     WAIT_UNTIL(strcmp(test_redis_info(primary->redis, "connected_slaves"), "0") == 0);
     deployment_set_links(deployment, returning, primary->party, LINK_OPEN);
     WAIT_UNTIL(has_only_replica(primary));
-    long waits = count_waits(primary);
+    long waits = count_calls(primary, "wait");
     deployment_set_links(deployment, service, primary->party, LINK_OPEN);
-    WAIT_UNTIL(acquire->done || count_waits(primary) >= waits + 5);
+    WAIT_UNTIL(acquire->done || count_calls(primary, "wait") >= waits + 5);
     require(!acquire->done, "%s", http_call_describe(acquire));
 
     deployment_open_links(deployment);
