@@ -13,7 +13,7 @@ RUN make -s -j"$(nproc)" CFLAGS='-O2 -fstack-protector-strong -D_FORTIFY_SOURCE=
 FROM ${BASE}
 RUN apt-get update -qq \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
-        ca-certificates libcurl4 libevent-core-2.1-7 libevent-extra-2.1-7 \
+        ca-certificates libcurl4 libevent-2.1-7 \
         libhiredis0.14 libjansson4 libmicrohttpd12 libssl3 redis-server \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin holdfast \

@@ -9,7 +9,7 @@ JOBS := $(shell nproc 2>/dev/null || echo 2)
 
 # Loading libraries is half the time of a short `holdfast run`. The loader searches them in this
 # order, so those that the others need most come first.
-LIBRARIES := libcrypto libssl libcurl libmicrohttpd libevent_core libevent_extra jansson hiredis
+LIBRARIES := libcrypto libssl libcurl libmicrohttpd libevent jansson hiredis
 # Expanded on first use, because `make run` may have to install pkg-config first.
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $$(patsubst -I%,-isystem %,\
 	$$(shell pkg-config --cflags $(LIBRARIES))))$(LIBRARY_CFLAGS)

@@ -51,8 +51,14 @@ void claim_init(struct claim *claim, const struct claim_options *options, struct
                 int signals);
 void claim_free(struct claim *claim);
 
+/*
+ * Called once, when the first request has left and nothing else is under way, so libcurl has no
+ * thread running. If it returns false the request is withdrawn.
+ */
+typedef bool claim_asked_cb(struct claim *claim);
+
 /* Returns 0 once the lease is held with most of its time left, or else an exit status. */
-int claim_acquire(struct claim *claim);
+int claim_acquire(struct claim *claim, claim_asked_cb *asked);
 
 /* Keeps the lease for up to `timeout_ms`, or until there is news of it or a signal. */
 void claim_keep(struct claim *claim, int64_t timeout_ms);

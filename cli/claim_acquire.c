@@ -23,7 +23,8 @@ enum {
 struct queueing {
     struct claim *claim;
     int64_t give_up_ms;
-    int64_t announce_ms;       /* INT64_MAX once done, or without a terminal */
+    claim_asked_cb *asked;     /* NULL once it has been called */
+    int64_t announce_ms;       /* INT64_MAX unless that is still to do */
     struct remote_call lookup; /* of whom it waits for */
     int64_t outage_since_ms;   /* 0 until the service has been reached and has failed */
     int stale_grants;
@@ -99,7 +100,17 @@ static void announce(struct queueing *queueing)
     }
 }
 
-/* Waits for the call to end and for `until_ms`. Returns AGAIN, or the exit status for a signal. */
+static bool on_first_send(struct queueing *queueing)
+{
+    claim_asked_cb *asked = queueing->asked;
+    queueing->asked = NULL;
+    if (queueing->claim->options->wait_ms != 0 && isatty(STDERR_FILENO)) {
+        queueing->announce_ms = guard_now_ms() + ANNOUNCE_AFTER_MS;
+    }
+    return asked(queueing->claim);
+}
+
+/* Waits for the call to end and for `until_ms`. Returns AGAIN, or an exit status. */
 static int await(struct queueing *queueing, int64_t until_ms)
 {
     struct claim *claim = queueing->claim;
@@ -108,9 +119,9 @@ static int await(struct queueing *queueing, int64_t until_ms)
         int64_t wake_ms = MIN(queueing->announce_ms, claim->call.done ? until_ms : INT64_MAX);
         remote_wait(claim->remote, claim->signals, wake_ms - guard_now_ms());
         int fatal = signals_next_fatal(claim->signals);
-        if (fatal) {
+        if (fatal || (queueing->asked && claim->call.sends && !on_first_send(queueing))) {
             queueing->may_hold = true;
-            return KILLED + fatal;
+            return fatal ? KILLED + fatal : EX_OSERR;
         }
     }
     return AGAIN;
@@ -179,14 +190,13 @@ static int on_reply(struct queueing *queueing)
     return status == EXIT_FAILURE ? EX_USAGE : status; /* 1 is left to the command */
 }
 
-int claim_acquire(struct claim *claim)
+int claim_acquire(struct claim *claim, claim_asked_cb *asked)
 {
-    int64_t now_ms = guard_now_ms();
-    bool announces = claim->options->wait_ms != 0 && isatty(STDERR_FILENO);
     struct queueing queueing = {
         .claim = claim,
-        .give_up_ms = after(now_ms, claim->options->wait_ms),
-        .announce_ms = announces ? now_ms + ANNOUNCE_AFTER_MS : INT64_MAX,
+        .give_up_ms = after(guard_now_ms(), claim->options->wait_ms),
+        .asked = asked,
+        .announce_ms = INT64_MAX,
     };
     int status = AGAIN;
     while (status == AGAIN) {

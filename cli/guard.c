@@ -12,6 +12,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -31,7 +32,8 @@ struct guard_shared {
     _Atomic int64_t since_ms; /* 0 until the command may run */
     _Atomic int64_t term_at_ms;
     _Atomic int64_t kill_at_ms;
-    atomic_bool ending; /* whoever sets it sends the one TERM */
+    _Atomic pid_t group; /* 0 until it has been admitted */
+    atomic_bool ending;  /* whoever sets it sends the one TERM */
 };
 
 int64_t guard_now_ms(void)
@@ -41,6 +43,14 @@ int64_t guard_now_ms(void)
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
+/* Each process waits for the other's byte: one until it has a guard, and that until it is needed.
+ */
+static bool greet(int lifeline)
+{
+    char byte = 0;
+    return send(lifeline, &byte, 1, MSG_NOSIGNAL) == 1 && read(lifeline, &byte, 1) == 1;
+}
+
 void guard_extend(struct guard *guard, int64_t expires_ms, int64_t ttl_ms)
 {
     struct guard_shared *shared = guard->shared;
@@ -48,9 +58,8 @@ void guard_extend(struct guard *guard, int64_t expires_ms, int64_t ttl_ms)
     shared->term_at_ms = expires_ms - ttl_ms / TERM_SHARE;
     if (!shared->since_ms) {
         shared->since_ms = guard_now_ms();
-        /* The second process sleeps until this byte. If it has died, this one still enforces. */
-        ssize_t ignored = write(guard->lifeline, "", 1);
-        (void)ignored;
+        /* If the second process has died, this one still enforces. */
+        greet(guard->lifeline);
     }
 }
 
@@ -62,6 +71,14 @@ int64_t guard_time_left_ms(const struct guard *guard)
 bool guard_is_due(const struct guard *guard)
 {
     return guard->shared->ending || guard_time_left_ms(guard) == 0;
+}
+
+/* This writes `group` and then reads `ending`; guard_end_group does the reverse. One sees the
+ * other. */
+bool guard_admit(struct guard *guard)
+{
+    guard->shared->group = getpgrp();
+    return !guard_is_due(guard);
 }
 
 static bool wait_until_gone(pid_t group, int64_t deadline_ms)
@@ -104,16 +121,20 @@ bool guard_end_group(struct guard *guard, int64_t grace_ms)
     int64_t now_ms = guard_now_ms();
     int64_t kill_at_ms = guard->shared->kill_at_ms;
     kill_at_ms = now_ms + MIN(kill_at_ms - now_ms, grace_ms);
-    if (!atomic_exchange(&guard->shared->ending, true) && now_ms < kill_at_ms) {
-        kill(-guard->group, SIGTERM);
-        kill(-guard->group, SIGCONT); /* a stopped process could not act on it */
-    }
-    if (wait_until_gone(guard->group, kill_at_ms)) {
+    bool is_first = !atomic_exchange(&guard->shared->ending, true);
+    pid_t group = guard->shared->group;
+    if (!group) {
         return true;
     }
-    kill(-guard->group, SIGKILL);
-    return wait_until_gone(guard->group, guard_now_ms() + KILL_PATIENCE_MS) ||
-           has_only_zombies(guard->group);
+    if (is_first && now_ms < kill_at_ms) {
+        kill(-group, SIGTERM);
+        kill(-group, SIGCONT); /* a stopped process could not act on it */
+    }
+    if (wait_until_gone(group, kill_at_ms)) {
+        return true;
+    }
+    kill(-group, SIGKILL);
+    return wait_until_gone(group, guard_now_ms() + KILL_PATIENCE_MS) || has_only_zombies(group);
 }
 
 /* Whoever reads the command's output must not wait for this process as well. */
@@ -124,14 +145,13 @@ static void keep_only(int lifeline)
     dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
 }
 
-/* Returns whether the command had begun, and is now gone. */
+/* Returns whether the lease had been granted, and nothing runs under it any more. */
 static bool stand_watch(struct guard *guard, int lifeline)
 {
     setsid();
     prctl(PR_SET_NAME, "lease-guard"); /* so that killing "holdfast" by name spares it */
     keep_only(lifeline);
-    char started = 0;
-    if (read(STDIN_FILENO, &started, 1) != 1) {
+    if (!greet(STDIN_FILENO)) {
         return false;
     }
     struct pollfd hang_up = {.fd = STDIN_FILENO, .events = POLLIN};
@@ -142,15 +162,15 @@ static bool stand_watch(struct guard *guard, int lifeline)
     return guard_end_group(guard, orphaned ? GUARD_HASTY_GRACE_MS : INT64_MAX);
 }
 
-bool guard_start(struct guard *guard, pid_t group,
-                 void (*ended_cb)(void *context, int64_t since_ms), void *context)
+bool guard_start(struct guard *guard, void (*ended_cb)(void *context, int64_t since_ms),
+                 void *context)
 {
-    *guard = (struct guard){.group = group, .lifeline = -1};
+    *guard = (struct guard){.lifeline = -1};
     void *shared = mmap(NULL, sizeof *guard->shared, PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     int ends[2];
     guard->shared = shared == MAP_FAILED ? NULL : shared;
-    if (!guard->shared || pipe2(ends, O_CLOEXEC) != 0) {
+    if (!guard->shared || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
         return false;
     }
     guard->lifeline = ends[1];

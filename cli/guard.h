@@ -17,23 +17,25 @@ enum {
 
 struct guard {
     struct guard_shared *shared;
-    pid_t group;
     pid_t process;
-    int lifeline; /* the second process sees this pipe close */
+    int lifeline; /* the second process sees this socket close */
 };
 
 /* The clock of every deadline. It is monotonic, and runs on while the machine sleeps. */
 int64_t guard_now_ms(void);
 
 /*
- * Begins to watch over a process group. If the second process has had to end the group, it calls
- * `ended_cb` afterwards, with the moment of the first guard_extend. Fails with errno set.
+ * Makes the second process. If that has had to end the group, it calls `ended_cb` afterwards, with
+ * the moment of the first guard_extend. Fails with errno set.
  */
-bool guard_start(struct guard *guard, pid_t group,
-                 void (*ended_cb)(void *context, int64_t since_ms), void *context);
+bool guard_start(struct guard *guard, void (*ended_cb)(void *context, int64_t since_ms),
+                 void *context);
 
 /* Reports that the lease is certain to last until `expires_ms`. */
 void guard_extend(struct guard *guard, int64_t expires_ms, int64_t ttl_ms);
+
+/* Puts the caller's process group under watch. Returns whether it may run the command. */
+bool guard_admit(struct guard *guard);
 
 /* How long until guard_is_due should be asked again. */
 int64_t guard_time_left_ms(const struct guard *guard);

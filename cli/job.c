@@ -18,39 +18,18 @@ enum {
     KILLED = 128,
 };
 
-static _Noreturn void become_command(int gate, char **words)
+void job_init(struct job *job)
 {
-    int64_t fence = 0;
-    if (read(gate, &fence, sizeof fence) != sizeof fence) {
-        _exit(0);
+    *job = (struct job){.terminal = -1};
+    /* A new descriptor takes the lowest number that is free. */
+    for (int fd = 0, count = 0; count < JOB_OWN_DESCRIPTORS; fd++) {
+        if (fcntl(fd, F_GETFD) < 0) {
+            job->own_descriptors[count++] = fd;
+        }
     }
-    char text[24];
-    snprintf(text, sizeof text, "%lld", (long long)fence);
-    setenv("HOLDFAST_FENCE", text, 1);
-    signals_restore();
-    execvp(words[0], words);
-    int cause = errno;
-    command_say("cannot run %s: %s", words[0], strerror(cause));
-    _exit(cause == ENOENT ? NOT_FOUND : CANNOT_EXECUTE);
-}
-
-bool job_prepare(struct job *job, char **words)
-{
-    *job = (struct job){.gate = -1, .terminal = -1};
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) {
-        return false;
-    }
+    job->terminal = open("/dev/tty", O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
     /* Orphans come here to be reaped, so that an ended group is seen to be gone. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    job->leader = fork();
-    if (job->leader == 0) {
-        close(ends[1]);
-        become_command(ends[0], words);
-    }
-    close(ends[0]);
-    job->gate = ends[1];
-    return job->leader > 0 && setpgid(job->leader, job->leader) == 0;
 }
 
 static bool is_in_foreground(const struct job *job)
@@ -65,7 +44,7 @@ static void lend_terminal(struct job *job)
     }
 }
 
-static void reclaim_terminal(const struct job *job)
+void job_reclaim_terminal(const struct job *job)
 {
     /* A shell run as the command may have left it with a group that is gone. */
     pid_t owner = job->lent_terminal ? tcgetpgrp(job->terminal) : 0;
@@ -74,22 +53,48 @@ static void reclaim_terminal(const struct job *job)
     }
 }
 
-static void open_terminal(struct job *job)
+/* Runs in the memory of the parent, which waits meanwhile. */
+static _Noreturn void become_command(struct job *job, char **words, struct guard *guard)
 {
-    job->terminal = open("/dev/tty", O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    bool lends = job->wants_terminal && is_in_foreground(job);
+    if (setpgid(0, 0) != 0) {
+        job->failure = errno;
+    } else if (guard_admit(guard)) {
+        job->lent_terminal = lends && tcsetpgrp(job->terminal, getpid()) == 0;
+        for (int i = 0; i < JOB_OWN_DESCRIPTORS; i++) {
+            fcntl(job->own_descriptors[i], F_SETFD, FD_CLOEXEC);
+        }
+        signals_restore();
+        execvp(words[0], words);
+        job->failure = errno;
+    }
+    _exit(job->failure == ENOENT ? NOT_FOUND : CANNOT_EXECUTE);
 }
 
-void job_begin(struct job *job, int64_t fence)
+/*
+ * A fork would copy the mappings of some forty libraries only to discard them, and posix_spawn
+ * could not tell the guard of the group before the command runs.
+ */
+static pid_t spawn(struct job *job, char **words, struct guard *guard)
 {
-    open_terminal(job);
+    pid_t leader = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    if (leader == 0) {
+        become_command(job, words, guard); // NOLINT(clang-analyzer-unix.Vfork)
+    }
+    return leader;
+}
+
+bool job_begin(struct job *job, char **words, int64_t fence, struct guard *guard)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%lld", (long long)fence);
     /* In a pipeline the terminal may be a pager's, so it is lent only once the command asks. */
     job->wants_terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
-    lend_terminal(job);
-    /* This fails only if the leader has been killed, which job_poll reports. */
-    ssize_t ignored = write(job->gate, &fence, sizeof fence);
-    (void)ignored;
-    close(job->gate);
-    job->gate = -1;
+    job->leader = setenv("HOLDFAST_FENCE", text, 1) == 0 ? spawn(job, words, guard) : -1;
+    if (job->failure) {
+        command_say("cannot run %s: %s", words[0], strerror(job->failure));
+    }
+    return job->leader > 0;
 }
 
 void job_forward(struct job *job, int number)
@@ -127,7 +132,7 @@ static void follow_stop(struct job *job, int number)
     }
     /* What the terminal did to the command alone, it would have done to the whole pipeline. */
     pid_t target = job->lent_terminal || needs_terminal ? 0 : getpid();
-    reclaim_terminal(job);
+    job_reclaim_terminal(job);
     job->lent_terminal = false;
     signals_obey(target, number == SIGSTOP ? SIGTSTP : number);
     if (!was_continued()) {
@@ -149,20 +154,6 @@ void job_poll(struct job *job)
             job->wait_status = status;
         }
     }
-}
-
-void job_close(struct job *job)
-{
-    if (job->gate >= 0) {
-        close(job->gate);
-        if (job->leader > 0 && waitpid(job->leader, NULL, WNOHANG) == 0) {
-            kill(job->leader, SIGKILL);
-            waitpid(job->leader, NULL, 0);
-        }
-        open_terminal(job);
-    }
-    job->gate = -1;
-    reclaim_terminal(job);
 }
 
 int job_exit_status(const struct job *job)

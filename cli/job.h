@@ -4,28 +4,30 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "cli/guard.h"
+
+enum {
+    /* Several times what `holdfast run` ever has open. */
+    JOB_OWN_DESCRIPTORS = 64
+};
 
 struct job {
     pid_t leader; /* also the id of the group */
-    int gate;     /* the leader waits at this pipe for its fence */
+    int failure;  /* the errno, if the leader could not become the command */
     int terminal; /* or -1 */
     bool wants_terminal;
     bool lent_terminal;
     bool told_to_end; /* a signal that asks for that was passed on */
     bool ended;
     int wait_status;
+    int own_descriptors[JOB_OWN_DESCRIPTORS]; /* numbers that the command must not inherit */
 };
 
-/*
- * Makes the process, which waits for job_begin. It is made before any connection, so that the
- * command inherits only the descriptors that the user gave it. Fails with errno set.
- */
-bool job_prepare(struct job *job, char **words);
+/* Due before any connection is made: the command inherits only the descriptors open by now. */
+void job_init(struct job *job);
 
-void job_begin(struct job *job, int64_t fence);
+/* Starts the command under the guard's watch. Fails with errno set if no process can be made. */
+bool job_begin(struct job *job, char **words, int64_t fence, struct guard *guard);
 
 /* Passes on one signal that this process received. */
 void job_forward(struct job *job, int number);
@@ -33,8 +35,7 @@ void job_forward(struct job *job, int number);
 /* Notices if the leader has ended or was suspended. This process may be suspended in here. */
 void job_poll(struct job *job);
 
-/* Takes the terminal back, or dismisses a leader that never began. */
-void job_close(struct job *job);
+void job_reclaim_terminal(const struct job *job);
 
 /* The leader's exit status as a shell would give it. */
 int job_exit_status(const struct job *job);

@@ -3,6 +3,7 @@
 #include "cli/help.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sysexits.h>
 #include <unistd.h>
 
@@ -44,10 +45,9 @@ static int run(const char *name, char **words)
     return refuse_unknown(name);
 }
 
-int main(int argc, char **argv)
+static int dispatch(int argc, char **argv)
 {
     struct buffer text = {0};
-    reserve_standard_descriptors();
     if (argc < 2) {
         return command_misused(NULL, "a command is needed, such as serve, run or ls");
     }
@@ -64,4 +64,17 @@ int main(int argc, char **argv)
         return command_print(&text);
     }
     return run(argv[1], argv + 2);
+}
+
+int main(int argc, char **argv)
+{
+    reserve_standard_descriptors();
+    int status = dispatch(argc, argv);
+#if defined(__SANITIZE_ADDRESS__) || !defined(__OPTIMIZE__)
+    return status; /* leaks and coverage are reported by exit handlers */
+#else
+    /* The libraries' exit handlers only free memory, and that shows in a short command's time. */
+    fflush(NULL);
+    _exit(status);
+#endif
 }

@@ -105,6 +105,12 @@ void remote_close(struct remote *remote)
     *remote = (struct remote){0};
 }
 
+void remote_disown(struct remote *remote, struct remote_call *call)
+{
+    remote->multi = NULL;
+    *call = (struct remote_call){0};
+}
+
 void remote_add_path(struct buffer *path, bool semaphore, const char *name)
 {
     buffer_add_text(path, semaphore ? "/v1/semaphores" : "/v1/locks");

@@ -23,7 +23,7 @@ struct remote {
     const char *socket_path;
     bool local;
     struct curl_slist *headers;
-    CURLM *multi; /* made by the first call; a process may fork until then */
+    CURLM *multi; /* made by the first call */
 };
 
 /* A zeroed call is idle. */
@@ -39,6 +39,9 @@ struct remote_call {
 /* Fails if the URL is unusable. remote_close is due in either case. */
 bool remote_open(struct remote *remote, const struct remote_options *options);
 void remote_close(struct remote *remote);
+
+/* For a forked process: leaves the connections and the call under way to its parent. */
+void remote_disown(struct remote *remote, struct remote_call *call);
 
 #define REMOTE_BAD_URL "--url must be http://HOST:PORT, https://HOST:PORT or unix:PATH"
 

@@ -1,6 +1,6 @@
 /*
- * `holdfast run`. The command's process (job.c) and a guard (guard.c) are made first. Then the
- * lease is queued for (claim_acquire.c), the command begins, and the lease is kept (claim.c) until
+ * `holdfast run`. The lease is queued for (claim_acquire.c), and a guard (guard.c) is made while
+ * the service is answering. Then the command begins (job.c), and the lease is kept (claim.c) until
  * the command ends or must be ended. Only then is the lease given up.
  */
 #include "base/duration.h"
@@ -81,9 +81,26 @@ static void make_label(char label[LABEL_SIZE], const char *program)
 static void guard_ended_cb(void *context, int64_t since_ms)
 {
     struct claim *claim = context;
+    remote_disown(claim->remote, &claim->call);
     claim->signals = -1;
     claim->granted_ms = since_ms;
     claim_finish(claim, claim->options->remote.timeout_ms);
+}
+
+static int cannot_start(void)
+{
+    command_say("cannot start the command: %s", strerror(errno));
+    return EX_OSERR;
+}
+
+static bool start_guard_cb(struct claim *claim)
+{
+    bool started =
+        guard_start(&CONTAINER_OF(claim, struct run, claim)->guard, guard_ended_cb, claim);
+    if (!started) {
+        cannot_start();
+    }
+    return started;
 }
 
 static void supervise(struct run *run)
@@ -108,7 +125,7 @@ static int stop_for_loss(struct run *run)
     const char *heard = claim->lost;
     bool gone = guard_end_group(&run->guard, heard ? GUARD_HASTY_GRACE_MS : INT64_MAX);
     guard_dismiss(&run->guard);
-    job_close(&run->job);
+    job_reclaim_terminal(&run->job);
     command_say("lost the lease on %s: %s; %s", claim->options->name,
                 heard ? heard : "it could not be renewed in time",
                 gone ? "the command was stopped" : "some of the command could not be killed");
@@ -125,7 +142,7 @@ static int finish(struct run *run)
     bool cut_short = run->job.told_to_end || WIFSIGNALED(run->job.wait_status);
     bool gone = !cut_short || guard_end_group(&run->guard, LEFTOVER_GRACE_MS);
     guard_dismiss(&run->guard);
-    job_close(&run->job);
+    job_reclaim_terminal(&run->job);
     int64_t left_ms = MAX(claim->expires_ms - guard_now_ms(), LOST_RELEASE_PATIENCE_MS);
     if (!gone || !claim_finish(claim, MIN(left_ms, claim->options->remote.timeout_ms))) {
         command_say("could not give up the lease on %s; it will run out by itself",
@@ -139,33 +156,31 @@ static int finish(struct run *run)
     return job_exit_status(&run->job);
 }
 
-static int hold_and_run(struct run *run)
+static int hold_and_run(struct run *run, char **words)
 {
-    int status = claim_acquire(&run->claim);
+    struct claim *claim = &run->claim;
+    int status = claim_acquire(claim, start_guard_cb);
     if (status != EX_OK) {
         return status;
     }
-    guard_extend(&run->guard, run->claim.expires_ms, run->claim.options->ttl_ms);
-    if (!guard_is_due(&run->guard)) {
-        job_begin(&run->job, run->claim.fence);
-        supervise(run);
+    guard_extend(&run->guard, claim->expires_ms, claim->options->ttl_ms);
+    if (!job_begin(&run->job, words, claim->fence, &run->guard)) {
+        status = cannot_start();
+        claim->granted_ms = 0; /* --at-least is for a command that ran */
+        claim_finish(claim, claim->options->remote.timeout_ms);
+        return status;
     }
+    supervise(run);
     return run->job.ended && !guard_is_due(&run->guard) ? finish(run) : stop_for_loss(run);
 }
 
 static int run_under_lease(const struct claim_options *options, struct remote *remote, char **words)
 {
-    struct run run = {.job = {.gate = -1, .terminal = -1}};
+    struct run run = {0};
+    job_init(&run.job);
     int signals = signals_take();
     claim_init(&run.claim, options, remote, signals);
-    int status = EX_OSERR;
-    if (signals >= 0 && job_prepare(&run.job, words) &&
-        guard_start(&run.guard, run.job.leader, guard_ended_cb, &run.claim)) {
-        status = hold_and_run(&run);
-    } else {
-        command_say("cannot start the command: %s", strerror(errno));
-    }
-    job_close(&run.job);
+    int status = signals >= 0 ? hold_and_run(&run, words) : cannot_start();
     claim_free(&run.claim);
     guard_free(&run.guard);
     job_report_interrupt(&run.job, status);

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 FIXTURE(.setup = cli_start_service)
 
@@ -54,6 +55,12 @@ TEST(the_command_inherits_input_arguments_and_descriptors_and_nothing_more)
     }
     expect_contains(output[0], "in\n--wait 0\n");
     ck_assert_str_eq(output[1], output[0]);
+}
+
+TEST(a_script_without_an_interpreter_line_runs_as_in_a_shell)
+{
+    ck_assert_int_eq(chmod(scratch_file("job", "exit $1\n"), 0700), 0);
+    expect_exit(HOLDFAST_START("run", "a", "--", "./job", "5"), 5);
 }
 
 TEST(any_printable_name_is_the_same_lock_as_over_http)

@@ -92,6 +92,17 @@ TEST(a_killed_run_takes_its_command_with_it_and_frees_the_lock)
     expect_one_term();
 }
 
+TEST(a_command_is_guarded_from_its_first_instruction, .rounds = 2)
+{
+    /* Looking up a name gives libcurl a thread, which the guard's release must do without. */
+    const char *url = textf("http://%s:%d", _i ? "localhost" : "127.0.0.1", service->port);
+    HOLDFAST_START("run", "--url", url, "--ttl", "5m", "a", "--", "sh", "-c",
+                   "trap '' TERM; echo $$ >pid; kill -s KILL -- -$PPID; exec sleep 80");
+    cli_wait_for_file("pid");
+    expect_status(HTTP(service, "POST", "/v1/locks/a/leases?wait=25"), 201);
+    ck_assert(!cli_process_runs((pid_t)strtol(scratch_read(scratch_path("pid")), NULL, 10)));
+}
+
 TEST(a_stopped_run_does_not_let_its_command_outlive_the_lease)
 {
     struct child *run = start_family("3s");
