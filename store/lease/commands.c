@@ -4,6 +4,7 @@
 #include "store/lease/audit.h"
 #include "store/lease/encoding.h"
 #include "store/lease/ledger.h"
+#include "store/lease/queue.h"
 #include "store/redis/pack.h"
 
 #include <stdlib.h>
@@ -45,6 +46,8 @@ static struct command *run(struct store *store, const struct lease_name *name, s
     *command = (struct command){.done = done, .context = context};
     name_encode(&command->name, name);
     op.name = buffer_slice(&command->name);
+    /* A waiter's turn may depend on it. */
+    op.pace = op.script->releases && queue_exists(store, op.name) ? CALL_ADMITTED : CALL_NEW;
     ledger_run(store, &op, finished_cb, command);
     return command;
 }

@@ -202,7 +202,7 @@ void call_route(struct call *call, int64_t now_us)
     struct lane *lane = pick_lane(call);
     bool urgent = call->script->flags & SCRIPT_URGENT;
     if (lane && (urgent || lane_has_room(lane))) {
-        lane_send(lane, call);
+        lane_send(lane, call, now_us);
     } else if (!urgent && call->pace != CALL_ADMITTED && !call->routed_ms &&
                redis->waiting >= redis->settings->max_pending * WAITING_PER_PENDING) {
         refuse(call, lane ? OUTCOME_OVERLOADED : OUTCOME_UNAVAILABLE,

@@ -15,6 +15,13 @@
 enum {
     /* Redis works on these while the service is still reading more requests. */
     GATHER = 32,
+    /*
+     * Once this many calls have been under way, batches are filled for a while, unless there is a
+     * lull. Fewer clients would all end up in one batch, and Redis would idle between batches.
+     */
+    CROWD = 48,
+    CROWD_STAYS_US = 100000,
+    LULL_US = 15,
     /* A write is preceded by INFO when what is known of the replicas is older than this. */
     PROBE_AGE_MS = 500,
 };
@@ -74,14 +81,14 @@ static void answer(struct call *call, redisReply **reply, int64_t now_us)
 }
 
 /* New work that has used up much of its time is refused, or it would time out once under way. */
-static void send_backlog(struct lane *lane, int64_t now_ms)
+static void send_backlog(struct lane *lane, int64_t now_us)
 {
     int64_t patience_ms = lane->node->redis->settings->timeout_ms / 4;
     while (!TAILQ_EMPTY(&lane->backlog) && is_below_limit(lane)) {
         struct call *call = TAILQ_FIRST(&lane->backlog);
         call_leave_line(call);
-        if (call->pace == CALL_ADMITTED || now_ms - call->routed_ms < patience_ms) {
-            lane_send(lane, call);
+        if (call->pace == CALL_ADMITTED || now_us / 1000 - call->routed_ms < patience_ms) {
+            lane_send(lane, call, now_us);
         } else {
             call_fail(call);
         }
@@ -138,7 +145,7 @@ static bool replied_cb(void *context, redisReply *reply)
         call = next;
     }
     if (connected) {
-        send_backlog(lane, now_us / 1000);
+        send_backlog(lane, now_us);
         stay_awake(lane, now_us);
     }
     return !reply;
@@ -248,6 +255,10 @@ static struct call *take_batch(struct lane *lane)
 static void send_gathered(struct lane *lane)
 {
     int64_t now_us = clock_now_us();
+    if (lane->in_flight + lane->gathered_count >= CROWD &&
+        lane->node->redis->settings->busy_poll_us >= LULL_US) {
+        lane->crowded_until_us = now_us + CROWD_STAYS_US;
+    }
     lane->clients_are_prompt = now_us < lane->awake_until_us;
     stay_awake(lane, now_us);
     while (!TAILQ_EMPTY(&lane->gathered)) {
@@ -263,8 +274,20 @@ static void send_cb(struct timer *timer)
     }
 }
 
-void lane_send(struct lane *lane, struct call *call)
+/* This polls in the background, so that requests are read meanwhile. */
+static void lull_cb(struct timer *timer)
 {
+    struct lane *lane = CONTAINER_OF(timer, struct lane, lull);
+    if (lane->gathered_count && clock_now_us() - lane->gathered_us < LULL_US) {
+        timer_start(timer, 0);
+    } else {
+        send_cb(&lane->send);
+    }
+}
+
+void lane_send(struct lane *lane, struct call *call, int64_t now_us)
+{
+    lane->gathered_us = now_us;
     call->gathered_on = lane;
     call->obstacle = (struct status){OUTCOME_UNAVAILABLE, CALL_NO_ANSWER};
     call_join_line(call, &lane->gathered);
@@ -273,6 +296,8 @@ void lane_send(struct lane *lane, struct call *call)
         link_flush(&lane->connection.link);
     } else if (call->pace == CALL_UNHURRIED) {
         timer_start_within(&lane->send, 1);
+    } else if (call->pace == CALL_NEW && now_us < lane->crowded_until_us) {
+        timer_defer(&lane->lull);
     } else {
         timer_defer(&lane->send);
     }
@@ -299,6 +324,7 @@ void lane_give_up(struct lane *lane)
     park_all(&lane->gathered);
     park_all(&lane->backlog);
     timer_stop(&lane->send);
+    timer_stop(&lane->lull);
     timer_stop(&lane->stay_awake);
     lane->quickest_us = INT64_MAX;
     timer_stop(&lane->confirm);
@@ -310,6 +336,7 @@ void lane_init(struct lane *lane, struct node *node)
     TAILQ_INIT(&lane->backlog);
     TAILQ_INIT(&lane->gathered);
     timer_init(&lane->send, send_cb);
+    timer_init_background(&lane->lull, lull_cb);
     timer_init_background(&lane->stay_awake, stay_awake_cb);
     lane->quickest_us = INT64_MAX;
     confirm_init(lane);

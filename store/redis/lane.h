@@ -12,7 +12,7 @@ void lane_init(struct lane *lane, struct node *node);
 /* Whether a call may go now, under --redis-max-pending and behind those that wait. */
 bool lane_has_room(const struct lane *lane);
 
-void lane_send(struct lane *lane, struct call *call);
+void lane_send(struct lane *lane, struct call *call, int64_t now_us);
 void lane_send_asking(struct lane *lane, struct call *call);
 
 /* Its connection is lost or stopped: the calls that it holds go elsewhere. */

@@ -36,7 +36,9 @@ struct lane {
     int64_t in_flight;
     struct call_list gathered; /* to be sent together */
     int gathered_count;
-    struct timer send;
+    int64_t gathered_us; /* when the last of them came */
+    int64_t crowded_until_us;
+    struct timer send, lull;
     int64_t quickest_us; /* of the recent round trips of batches */
     int64_t awake_until_us;
     bool clients_are_prompt; /* the last calls came before that time */

@@ -103,8 +103,9 @@ void call_add_batch_key(struct call *call, struct slice key);
 void call_add(struct call *call, struct slice argument);
 
 enum call_pace {
+    /* In a crowd, it waits for those that follow it closely. */
     CALL_NEW,
-    /* It continues work that was admitted, so it waits its turn however long the line is. */
+    /* It continues admitted work, so it waits for no company, and is not refused by a long line. */
     CALL_ADMITTED,
     /* New, and it may wait a millisecond for another call, to share that one's trip. */
     CALL_UNHURRIED,
