@@ -7,7 +7,8 @@
 -- Returns  for each: the fence of a free lock; a place in the queue, negated; the ticket of a
 --          released lease of this instance; or a verdict, which for a release is ok or not_held
 --#include bucket
-local count, replies, left = #KEYS - 1, {}, nil
+--#include list
+local count, replies, left = #KEYS - 1, new_list(), nil
 
 -- Why nothing can be acquired. This write changes nothing, but a full server refuses it.
 local refusal = grace and redis.error_reply('GRACE nothing is granted yet')
@@ -52,7 +53,7 @@ for i = 1, count do
         if group then
             group[#group + 1] = i
         else
-            left[name], left[#left + 1] = { i }, name
+            left[name], left[#left + 1] = new_list(i), name
         end
     end
 end
@@ -60,37 +61,45 @@ if not left then
     return replies
 end
 
---#include commit
---#include acquire
---#include release
+--#include state
 local MOST_DECODED = 400 -- beyond this many records, the remaining names wait for another call
 
--- Releases go first, to make room. The last operation always gets a verdict, which carries events.
-local function run(group)
-    local leases, last = keys[group[1]], group[#group]
-    open(leases, string.sub(leases, 1, -#'leases' - 1) .. 'index', arguments[3 * last - 2])
-    for place = 1, #group do
-        local i = group[place]
-        replies[i] = arguments[3 * i] == '' and release(arguments[3 * i - 1], i ~= last)
+-- Lua searches a function's locals for each one that an inner function uses, but not those of the
+-- scope around it. So the engine is made faster here, with its state outside.
+local function run_engine()
+    --#include commit
+    --#include acquire
+    --#include release
+
+    -- Releases go first, to make room. The last operation gets a verdict, which carries events.
+    local function run(group)
+        local leases, last = keys[group[1]], group[#group]
+        open(leases, string.sub(leases, 1, -#'leases' - 1) .. 'index', arguments[3 * last - 2])
+        for place = 1, #group do
+            local i = group[place]
+            replies[i] = arguments[3 * i] == '' and release(arguments[3 * i - 1], i ~= last)
+        end
+        settle()
+        for place = 1, #group do
+            local i = group[place]
+            if arguments[3 * i] ~= '' then
+                local word, number = acquire(arguments[3 * i - 1], arguments[3 * i], i ~= last)
+                replies[i] = word and answer(word, number) or -number
+            elseif replies[i] == true then
+                replies[i] = answer('ok')
+            elseif not replies[i] then
+                replies[i] = answer_missing(retried and 'ok' or 'not_held')
+            end
+        end
+        save(confirmed)
     end
-    settle()
-    for place = 1, #group do
-        local i = group[place]
-        if arguments[3 * i] ~= '' then
-            local word, number = acquire(arguments[3 * i - 1], arguments[3 * i], i ~= last)
-            replies[i] = word and answer(word, number) or -number
-        elseif replies[i] == true then
-            replies[i] = answer('ok')
-        elseif not replies[i] then
-            replies[i] = answer_missing(retried and 'ok' or 'not_held')
+
+    for _, name in ipairs(left) do
+        if decoded < MOST_DECODED then
+            run(left[name])
         end
     end
-    save(confirmed)
 end
 
-for _, name in ipairs(left) do
-    if decoded < MOST_DECODED then
-        run(left[name])
-    end
-end
+run_engine()
 return replies

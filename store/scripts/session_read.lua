@@ -5,21 +5,21 @@
 -- Returns  for each: meta and data as one string, when the time left is simply its ttl; meta, the
 --          time left and the data; or no_session. For that version the data is left out.
 --#include meta
+local call, unpack_from, byte, keys, arguments = redis.call, struct.unpack, string.byte, KEYS, ARGV
 local replies, readies, all_ready, last_ttl, ttl_text = {}, {}, true, nil, nil
-for i = 1, #KEYS do
-    local what, known = ARGV[2 * i - 1], ARGV[2 * i]
+for i = 1, #keys do
+    local what, known = arguments[2 * i - 1], arguments[2 * i]
     local with_data = what == 't' and known == ''
-    local stored = (what == 't' or what == 't-')
-        and redis.call('HGET', KEYS[i], with_data and 'c' or 'm')
+    local stored = (what == 't' or what == 't-') and call('HGET', keys[i], with_data and 'c' or 'm')
     local _, state, ttl, max_age, version
-    if stored and string.byte(stored) == FORMAT then
-        _, state, ttl, max_age, _, version = struct.unpack(META_TO_VERSION, stored)
+    if stored and byte(stored) == FORMAT then
+        _, state, ttl, max_age, _, version = unpack_from(META_TO_VERSION, stored)
     end
     if state == ACTIVE and ttl >= 0 and max_age < 0 and (known == '' or known == version) then
         if ttl ~= last_ttl then
             last_ttl, ttl_text = ttl, string.format('%d', ttl)
         end
-        redis.call('PEXPIRE', KEYS[i], ttl_text)
+        call('PEXPIRE', keys[i], ttl_text)
         replies[i] = stored
     else
         replies[i], all_ready = false, false

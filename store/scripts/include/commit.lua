@@ -1,5 +1,6 @@
 -- Writes what a lease script changed, and builds its reply.
 --#include engine
+--#include list
 --#include verdict
 
 -- The header as it is to be stored: false for an idle name, or the record of a solo lock.
@@ -48,10 +49,10 @@ local function list_entries(list, score, r, state, expires, order, instance, onl
 end
 
 local function write(traced)
-    local set, delete, add, remove = {}, {}, {}, {}
+    local set, delete, add, remove = new_list(), new_list(), new_list(), new_list()
     local header = final_header()
     if header and header ~= stored_header then
-        set = { name, header }
+        set[1], set[2] = name, header
     elseif stored_header and not header then
         delete[1] = name
     end

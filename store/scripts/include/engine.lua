@@ -5,11 +5,6 @@ local LAPSE_MS = 3000 -- for an instance to claim an offer or answer a probe; it
 local NOTICE_MS = 60000
 local NOTICE_ID = '>c1c16d' -- '!', instance, ticket. What it says is in its `caller`
 
-local events -- for this instance, in the reply
-local hints -- for others: instance, message, instance, ...
-local more -- whether work is left over
-local soonest_before
-
 -- Running a script is this instance's sign of life.
 local function open(leases, index, new_name)
     load(leases, index, new_name)

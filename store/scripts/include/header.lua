@@ -1,6 +1,6 @@
 -- What a name's holders and waiters add up to. A first byte of 0 tells a header from a record.
 local HEADER = '>BBBBdddddddddHc0Hc0Hc0'
-local NEVER = 2 ^ 53
+local NEVER = 9007199254740992 -- 2 ^ 53
 
 local function decode_header(packed)
     local _, shared, configured, shrunk, limit, used, holding, queued, offered, mail, last_order,

@@ -5,18 +5,9 @@
 -- that they came in.
 --#include bucket
 --#include header
+--#include state
 local SHARED, REENTRANT = 1, 2 -- values of a record's `mode`
 local REQUEST_AT = 51 -- in a stored record
-
--- All set by load().
-local LEASES, INDEX, name, prefix, is_lock
-local stored_counters, counter, restored
-local stored_header, lock
-local solo -- the record, if the name was stored that way
-local indexed -- whether it was stored the other way
-local records -- those seen so far, by id
-
-local decoded = 0 -- a measure of this script's work
 
 -- `at` is where the request starts in `packed`: 1 for a new one, which has no more than that.
 -- `present` is nil until the record is put or taken.
