@@ -83,9 +83,10 @@ def bearer(suffix: str = "${client}", size: int = 32) -> dict[str, str]:
     return {"Authorization": f"Bearer {fresh_name().ljust(size - 8, 'x')}{suffix}"}
 
 
-def session_reads(connections: int = 64, token_size: int = 32) -> Plan:
+def session_reads(connections: int = 64, token_size: int = 32, max_age: int = -1) -> Plan:
     data, headers = session_data(1024), bearer(size=token_size)
-    create = Step("POST /v1/session", 201, headers=headers, body=compact({"data": data}))
+    body = compact({"data": data, "max_age": max_age})
+    create = Step("POST /v1/session", 201, headers=headers, body=body)
     read = Step("GET /v1/session", name="read", headers=headers, contains=data["a00000"])
     return Plan((create,), (read,), connections)
 

@@ -2,25 +2,27 @@
 --
 -- ARGV     two for each key. 't' to touch or 'p' to peek, followed by nothing for all the data, '-'
 --          for none, or an attribute's name. Then '', or a version whose data the instance has.
--- Returns  for each: meta and data as one string, when the time left is simply its ttl; meta, the
---          time left and the data; or no_session. For that version the data is left out.
+-- Returns  for each: meta and data as one string, if the time left is simply its ttl; that string
+--          and the time left; meta, the time left and the data; or no_session. For that version the
+--          data is left out.
 --#include meta
 local call, unpack_from, byte, keys, arguments = redis.call, struct.unpack, string.byte, KEYS, ARGV
-local replies, readies, all_ready, last_ttl, ttl_text = {}, {}, true, nil, nil
+local replies, readies, all_ready, last_left, left_text = {}, {}, true, nil, nil
 for i = 1, #keys do
     local what, known = arguments[2 * i - 1], arguments[2 * i]
     local with_data = what == 't' and known == ''
     local stored = (what == 't' or what == 't-') and call('HGET', keys[i], with_data and 'c' or 'm')
-    local _, state, ttl, max_age, version
+    local _, state, ttl, max_age, created, version
     if stored and byte(stored) == FORMAT then
-        _, state, ttl, max_age, _, version = unpack_from(META_TO_VERSION, stored)
+        _, state, ttl, max_age, created, version = unpack_from(META_TO_VERSION, stored)
     end
-    if state == ACTIVE and ttl >= 0 and max_age < 0 and (known == '' or known == version) then
-        if ttl ~= last_ttl then
-            last_ttl, ttl_text = ttl, string.format('%d', ttl)
+    local left = state == ACTIVE and left_after_touch(ttl, max_age, created) or -1
+    if left >= 0 and (known == '' or known == version) then
+        if left ~= last_left then
+            last_left, left_text = left, string.format('%d', left)
         end
-        call('PEXPIRE', keys[i], ttl_text)
-        replies[i] = stored
+        call('PEXPIRE', keys[i], left_text)
+        replies[i] = left == ttl and stored or { stored, left }
     else
         replies[i], all_ready = false, false
         if with_data then

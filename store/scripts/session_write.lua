@@ -26,17 +26,17 @@ local bytes, count = session.bytes, session.count
 if mode == REPLACE then
     bytes, count = weigh(ARGV, 3, #ARGV - 1)
 else
-    for i = 3, #ARGV - 1, 2 do
-        local field, value = ARGV[i], ARGV[i + 1]
-        local old_size = redis.call('HSTRLEN', SESSION, field)
-        if old_size > 0 then
-            bytes, count = bytes - weight(field, old_size), count - 1
+    local olds = read_values(ARGV, 3, #ARGV - 1)
+    for i = 1, #olds do
+        local field, value, old = ARGV[2 * i + 1], ARGV[2 * i + 2], olds[i]
+        if old then
+            bytes, count = bytes - weight(field, old), count - 1
         end
         if value ~= '' then
             local size = #set
-            bytes, count = bytes + weight(field, #value), count + 1
+            bytes, count = bytes + weight(field, value), count + 1
             set[size + 1], set[size + 2] = field, value
-        elseif old_size > 0 then
+        elseif old then
             delete[#delete + 1] = field
         end
     end

@@ -86,7 +86,9 @@ struct status record_read(const struct call_result *result, struct record *recor
     if (reply_count(reply)) {
         *record = record_decode(reply_text_at(reply, 0));
         record->session.expires_in_ms = reply_integer_at(reply, 1);
-        record->session.data = reply_text_at(reply, 2);
+        if (reply_count(reply) > 2) {
+            record->session.data = reply_text_at(reply, 2);
+        }
     } else if (reply) {
         *record = record_decode(reply_text(reply));
     }

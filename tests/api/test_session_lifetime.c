@@ -51,6 +51,23 @@ TEST(a_page_that_polls_without_touching_does_not_keep_the_session_alive)
     expect_not_before(clock_now_ms(), created->started_ms + 600);
 }
 
+TEST(a_read_restarts_the_timer_only_as_far_as_the_maximum_age)
+{
+    const char *const lifetimes[] = {"'ttl':900,'max_age':60", "'ttl':-1,'max_age':60",
+                                     "'ttl':60,'max_age':900"};
+    for (size_t i = 0; i < COUNT_OF(lifetimes); i++) {
+        const char *token = textf("id-%zu", i);
+        create_session(token, "{'data':{'n':1},%s}", lifetimes[i]);
+        /* Redis renders it; then `one` has a copy; and `two` gets it ready to send. */
+        struct instance *const readers[] = {one, one, two};
+        for (size_t read = 0; read < COUNT_OF(readers); read++) {
+            struct http_call *call = GET(readers[read], SESSION, .token = token);
+            expect_time_left(expect_reply(call, 200, "{'data':{'n':1}}"), "expires_in", 60);
+            expect_time_left(GET(one, PEEK, .token = token), "expires_in", 60);
+        }
+    }
+}
+
 TEST(no_activity_or_rotation_extends_the_maximum_age)
 {
     struct http_call *created = create_session("id-0", "{'ttl':-1,'max_age':1,'principal':'u7'}");

@@ -46,6 +46,7 @@ def inputs(survey: Survey) -> str:
         "The same, Unix socket": (local, replace(holdfast.own_locks(), reconnect=True)),
         "The same, HTTPS": (secure, replace(holdfast.own_locks(), reconnect=True)),
         "Session reads, 32-byte tokens": (server, holdfast.session_reads()),
+        "Session reads, with a `max_age`": (server, holdfast.session_reads(max_age=3600)),
         "Session reads, 4 KB tokens": (server, holdfast.session_reads(token_size=4000)),
         "Session reads, 15 KB tokens": (server, holdfast.session_reads(token_size=15_000)),
     }
@@ -64,16 +65,18 @@ def inputs(survey: Survey) -> str:
 
 
 def _session_plans(size: int, attributes: int) -> Iterator[Plan]:
-    """Reading it whole, replacing it, and writing one attribute."""
+    """Reading it whole, replacing it, merging all of it, and writing one attribute."""
     data, headers = session_data(size, attributes), bearer()
     body = compact({"data": data})
     create = Step("POST /v1/session", 201, headers=headers, body=body)
     read = Step("GET /v1/session", name="read", headers=headers, contains=data["a00000"][:64])
     replace_all = Step("PUT /v1/session", name="replace", headers=headers, body=body)
+    merge_all = Step("PATCH /v1/session", name="merge", headers=headers, body=body)
     write_one = Step("PUT /v1/session/data/a00001", 204, "write one", headers, "7")
     read_after = replace(read, name="read after a write")
     yield Plan((create,), (read,), connections=1)
     yield Plan(HELLO, (replace_all,), connections=1)
+    yield Plan(HELLO, (merge_all,), connections=1)
     yield Plan(HELLO, (write_one,), connections=1)
     yield Plan(HELLO, (write_one, read_after), connections=1)
 
@@ -92,5 +95,5 @@ def sessions(survey: Survey) -> str:
             timing = plan.repeat([server], cycles).steps[plan.cycle[-1].name]
             row.append(report.duration(timing.p50_us))
         rows.append([*row, longest_script(redis, limited=size < largest)])
-    header = ("size", "attributes", "read", "replace", "write one", "read after it")
+    header = ("size", "attributes", "read", "replace", "merge", "write one", "read after it")
     return report.table((*header, "longest script"), rows)

@@ -5,7 +5,6 @@
 -- c         m followed by the whole of `data`, ready to send. A read of a small session makes it,
 --           and every write drops it.
 -- n TAG     a change of principal that is under way
---#include context
 --#include meta
 local NO_SESSION = redis.status_reply('no_session')
 
@@ -36,11 +35,7 @@ end
 
 -- Restarts the idle timer, and returns the time left or -1.
 local function touch(s)
-    local left = s.ttl
-    if s.max_age >= 0 then
-        local rest = math.max(math.ceil(s.created + s.max_age - now), 1)
-        left = (left < 0 or rest < left) and rest or left
-    end
+    local left = left_after_touch(s.ttl, s.max_age, s.created)
     if left < 0 then
         redis.call('PERSIST', SESSION)
     else
