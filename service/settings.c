@@ -111,8 +111,9 @@ static const struct flag connection_flags[] = {
      .help = "How often an idle connection is tested."},
     {"busy-poll", "MICROSECONDS", FLAG_COUNT, REDIS(busy_poll_us), .preset = "150",
      .min = 0, .max = 1000,
-     .help = "How long to poll before sleeping, while Redis or the clients are that quick. 0 saves "
-             "some processor time and adds latency."},
+     .help = "How long to poll before sleeping, while Redis or the clients are that quick; four "
+             "times as long for a hand-off in a fast-moving queue. 0 saves some processor time "
+             "and adds latency."},
     {"replica-acks", "N", FLAG_COUNT, REDIS(replica_acks), .preset = "all",
      .min = 0, .max = 100, .unbounded = "all",
      .help = "Replicas that must confirm a write. With fewer than all live ones, a failover can "

@@ -46,8 +46,7 @@ static struct command *run(struct store *store, const struct lease_name *name, s
     *command = (struct command){.done = done, .context = context};
     name_encode(&command->name, name);
     op.name = buffer_slice(&command->name);
-    /* A waiter's turn may depend on it. */
-    op.pace = op.script->releases && queue_exists(store, op.name) ? CALL_ADMITTED : CALL_NEW;
+    op.pace = op.script->releases && queue_is_brisk(store, op.name) ? CALL_AWAITED : CALL_NEW;
     ledger_run(store, &op, finished_cb, command);
     return command;
 }

@@ -22,6 +22,8 @@ enum {
     CROWD = 48,
     CROWD_STAYS_US = 100000,
     LULL_US = 15,
+    /* A queue moves only as fast as its releases are answered, so they are polled for longer. */
+    AWAITED_POLLS = 4,
     /* A write is preceded by INFO when what is known of the replicas is older than this. */
     PROBE_AGE_MS = 500,
 };
@@ -103,17 +105,18 @@ static void send_backlog(struct lane *lane, int64_t now_us)
 static void stay_awake_cb(struct timer *timer)
 {
     struct lane *lane = CONTAINER_OF(timer, struct lane, stay_awake);
-    if ((lane->in_flight || lane->clients_are_prompt) && clock_now_us() < lane->awake_until_us) {
+    if (clock_now_us() < lane->awake_until_us) {
         sched_yield();
         timer_start(timer, 0);
     }
 }
 
-static void stay_awake(struct lane *lane, int64_t now_us)
+static void stay_awake(struct lane *lane, int64_t now_us, int64_t poll_us)
 {
-    int64_t busy_poll_us = lane->node->redis->settings->busy_poll_us;
-    if (lane->quickest_us < busy_poll_us) {
-        lane->awake_until_us = now_us + busy_poll_us;
+    bool worthwhile = lane->in_flight ? lane->quickest_us < poll_us : lane->clients_are_prompt;
+    lane->active_us = now_us;
+    lane->awake_until_us = worthwhile ? now_us + poll_us : 0;
+    if (worthwhile) {
         timer_start_within(&lane->stay_awake, 0);
     }
 }
@@ -146,7 +149,7 @@ static bool replied_cb(void *context, redisReply *reply)
     }
     if (connected) {
         send_backlog(lane, now_us);
-        stay_awake(lane, now_us);
+        stay_awake(lane, now_us, lane->node->redis->settings->busy_poll_us);
     }
     return !reply;
 }
@@ -255,15 +258,16 @@ static struct call *take_batch(struct lane *lane)
 static void send_gathered(struct lane *lane)
 {
     int64_t now_us = clock_now_us();
-    if (lane->in_flight + lane->gathered_count >= CROWD &&
-        lane->node->redis->settings->busy_poll_us >= LULL_US) {
+    int64_t poll_us = lane->node->redis->settings->busy_poll_us;
+    if (lane->in_flight + lane->gathered_count >= CROWD && poll_us >= LULL_US) {
         lane->crowded_until_us = now_us + CROWD_STAYS_US;
     }
-    lane->clients_are_prompt = now_us < lane->awake_until_us;
-    stay_awake(lane, now_us);
+    lane->clients_are_prompt = now_us - lane->active_us < poll_us;
     while (!TAILQ_EMPTY(&lane->gathered)) {
         send_batch(lane, take_batch(lane), false, now_us);
     }
+    stay_awake(lane, now_us, lane->awaited ? AWAITED_POLLS * poll_us : poll_us);
+    lane->awaited = false;
 }
 
 static void send_cb(struct timer *timer)
@@ -288,6 +292,7 @@ static void lull_cb(struct timer *timer)
 void lane_send(struct lane *lane, struct call *call, int64_t now_us)
 {
     lane->gathered_us = now_us;
+    lane->awaited |= call->pace == CALL_AWAITED;
     call->gathered_on = lane;
     call->obstacle = (struct status){OUTCOME_UNAVAILABLE, CALL_NO_ANSWER};
     call_join_line(call, &lane->gathered);

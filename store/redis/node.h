@@ -37,11 +37,13 @@ struct lane {
     struct call_list gathered; /* to be sent together */
     int gathered_count;
     int64_t gathered_us; /* when the last of them came */
+    bool awaited;        /* one of them has that pace */
     int64_t crowded_until_us;
     struct timer send, lull;
-    int64_t quickest_us; /* of the recent round trips of batches */
+    int64_t quickest_us;     /* of the recent round trips of batches */
+    int64_t active_us;       /* when it last sent or was answered */
+    bool clients_are_prompt; /* the last calls came within --busy-poll of that */
     int64_t awake_until_us;
-    bool clients_are_prompt; /* the last calls came before that time */
     struct timer stay_awake;
     struct call_list backlog;     /* waiting for room under --redis-max-pending */
     struct call_list unconfirmed; /* answered, and waiting for replicas */

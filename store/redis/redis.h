@@ -109,6 +109,8 @@ enum call_pace {
     CALL_ADMITTED,
     /* New, and it may wait a millisecond for another call, to share that one's trip. */
     CALL_UNHURRIED,
+    /* A fast-moving queue stands still until it is answered. For urgent scripts only. */
+    CALL_AWAITED,
 };
 
 void call_set_pace(struct call *call, enum call_pace pace);

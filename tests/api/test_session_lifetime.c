@@ -63,7 +63,7 @@ TEST(a_read_restarts_the_timer_only_as_far_as_the_maximum_age)
         for (size_t read = 0; read < COUNT_OF(readers); read++) {
             struct http_call *call = GET(readers[read], SESSION, .token = token);
             expect_time_left(expect_reply(call, 200, "{'data':{'n':1}}"), "expires_in", 60);
-            expect_time_left(GET(one, PEEK, .token = token), "expires_in", 60);
+            expect_time_left(expect_session(token, "{}"), "expires_in", 60);
         }
     }
 }
