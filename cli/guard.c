@@ -43,8 +43,7 @@ int64_t guard_now_ms(void)
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-/* Each process waits for the other's byte: one until it has a guard, and that until it is needed.
- */
+/* Each waits for the other's byte: `run` until it has a guard, and that until it is needed. */
 static bool greet(int lifeline)
 {
     char byte = 0;
@@ -73,8 +72,7 @@ bool guard_is_due(const struct guard *guard)
     return guard->shared->ending || guard_time_left_ms(guard) == 0;
 }
 
-/* This writes `group` and then reads `ending`; guard_end_group does the reverse. One sees the
- * other. */
+/* This writes `group`, then reads `ending`. guard_end_group does the reverse, so one sees both. */
 bool guard_admit(struct guard *guard)
 {
     guard->shared->group = getpgrp();

@@ -9,7 +9,6 @@
 #include "store/redis/pack.h"
 
 #include <assert.h>
-#include <sched.h>
 #include <stdlib.h>
 
 enum {
@@ -22,8 +21,6 @@ enum {
     CROWD = 48,
     CROWD_STAYS_US = 100000,
     LULL_US = 15,
-    /* A queue moves only as fast as its releases are answered, so they are polled for longer. */
-    AWAITED_POLLS = 4,
     /* A write is preceded by INFO when what is known of the replicas is older than this. */
     PROBE_AGE_MS = 500,
 };
@@ -97,30 +94,6 @@ static void send_backlog(struct lane *lane, int64_t now_us)
     }
 }
 
-/*
- * Going to sleep and being woken takes longer than a nearby Redis does to answer, or a client in a
- * tight loop to ask again, so the loop stays awake for a moment. It yields meanwhile, since they
- * may be waiting for this very core.
- */
-static void stay_awake_cb(struct timer *timer)
-{
-    struct lane *lane = CONTAINER_OF(timer, struct lane, stay_awake);
-    if (clock_now_us() < lane->awake_until_us) {
-        sched_yield();
-        timer_start(timer, 0);
-    }
-}
-
-static void stay_awake(struct lane *lane, int64_t now_us, int64_t poll_us)
-{
-    bool worthwhile = lane->in_flight ? lane->quickest_us < poll_us : lane->clients_are_prompt;
-    lane->active_us = now_us;
-    lane->awake_until_us = worthwhile ? now_us + poll_us : 0;
-    if (worthwhile) {
-        timer_start_within(&lane->stay_awake, 0);
-    }
-}
-
 static bool replied_cb(void *context, redisReply *reply)
 {
     struct call *call = context;
@@ -132,9 +105,7 @@ static bool replied_cb(void *context, redisReply *reply)
         histogram_observe(&metrics.redis_round_trip, now_us - call->sent_us);
     }
     if (batched) {
-        /* The record fades, so that one reply that did not touch the disk cannot stand for all. */
-        int64_t took_us = now_us - call->sent_us;
-        lane->quickest_us = took_us <= lane->quickest_us ? took_us : lane->quickest_us + 1;
+        vigil_note_round_trip(&lane->vigil, now_us - call->sent_us);
     }
     for (size_t i = 0; call; i++) {
         struct call *next = call->next_in_batch;
@@ -149,7 +120,7 @@ static bool replied_cb(void *context, redisReply *reply)
     }
     if (connected) {
         send_backlog(lane, now_us);
-        stay_awake(lane, now_us, lane->node->redis->settings->busy_poll_us);
+        vigil_after_reply(&lane->vigil, lane->in_flight > 0, now_us);
     }
     return !reply;
 }
@@ -258,15 +229,13 @@ static struct call *take_batch(struct lane *lane)
 static void send_gathered(struct lane *lane)
 {
     int64_t now_us = clock_now_us();
-    int64_t poll_us = lane->node->redis->settings->busy_poll_us;
-    if (lane->in_flight + lane->gathered_count >= CROWD && poll_us >= LULL_US) {
+    if (lane->in_flight + lane->gathered_count >= CROWD && lane->vigil.poll_us >= LULL_US) {
         lane->crowded_until_us = now_us + CROWD_STAYS_US;
     }
-    lane->clients_are_prompt = now_us - lane->active_us < poll_us;
     while (!TAILQ_EMPTY(&lane->gathered)) {
         send_batch(lane, take_batch(lane), false, now_us);
     }
-    stay_awake(lane, now_us, lane->awaited ? AWAITED_POLLS * poll_us : poll_us);
+    vigil_after_sending(&lane->vigil, lane->awaited, now_us);
     lane->awaited = false;
 }
 
@@ -330,8 +299,7 @@ void lane_give_up(struct lane *lane)
     park_all(&lane->backlog);
     timer_stop(&lane->send);
     timer_stop(&lane->lull);
-    timer_stop(&lane->stay_awake);
-    lane->quickest_us = INT64_MAX;
+    vigil_stop(&lane->vigil);
     timer_stop(&lane->confirm);
 }
 
@@ -342,7 +310,6 @@ void lane_init(struct lane *lane, struct node *node)
     TAILQ_INIT(&lane->gathered);
     timer_init(&lane->send, send_cb);
     timer_init_background(&lane->lull, lull_cb);
-    timer_init_background(&lane->stay_awake, stay_awake_cb);
-    lane->quickest_us = INT64_MAX;
+    vigil_init(&lane->vigil, node->redis->settings->busy_poll_us);
     confirm_init(lane);
 }

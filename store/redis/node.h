@@ -5,6 +5,7 @@
 #include "store/redis/connection.h"
 #include "store/redis/info.h"
 #include "store/redis/slots.h"
+#include "store/redis/vigil.h"
 
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -40,11 +41,7 @@ struct lane {
     bool awaited;        /* one of them has that pace */
     int64_t crowded_until_us;
     struct timer send, lull;
-    int64_t quickest_us;     /* of the recent round trips of batches */
-    int64_t active_us;       /* when it last sent or was answered */
-    bool clients_are_prompt; /* the last calls came within --busy-poll of that */
-    int64_t awake_until_us;
-    struct timer stay_awake;
+    struct vigil vigil;
     struct call_list backlog;     /* waiting for room under --redis-max-pending */
     struct call_list unconfirmed; /* answered, and waiting for replicas */
     /* Calls that need confirming are numbered as they are sent. */
