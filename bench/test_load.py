@@ -97,6 +97,17 @@ class LoadGeneratorTest(unittest.TestCase):
     def test_a_lock_that_serves_the_newest_first_is_out_of_order(self):
         sample = self.drive(next_ticket=lambda lock: lock.queue[-1])
         self.assertGreater(sample.overtaken_share, 0.9)
+        with self.assertRaisesRegex(BenchError, "out of order"):
+            sample.check_order(strict=False)
+
+    def test_a_lock_that_passes_a_waiter_now_and_then_is_not_in_strict_order(self):
+        def next_ticket(lock):
+            return lock.queue[-1 if lock.released in (30, 60, 90, 120) else 0]
+
+        sample = self.drive(next_ticket=next_ticket)
+        self.assertGreaterEqual(sample.passed, 4)
+        with self.assertRaisesRegex(BenchError, "out of order"):
+            sample.check_order(strict=True)
 
     def test_a_double_grant_voids_the_run(self):
         # The first holder never gets as far as its release, so the overlap is certain.

@@ -27,8 +27,6 @@ WORKLOADS = {
     "semaphore": "Semaphore of 10",
     "session": "Session reads",
 }
-# Requests to two instances, or to a server with many threads, can pass each other on the way in.
-OVERTAKES_IN_TRANSIT = 0.05
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Entry:
     # Each set-up is the servers that share the load. All set-ups run, and the best one counts.
     setups: Callable[[], Sequence[Sequence[Server]]]
     plan: Callable[[], Plan]
-    max_overtaken_share: float = 0
+    strict_order: bool = True
 
 
 class Site:
@@ -97,7 +95,7 @@ class Site:
                 system,
                 setups,
                 partial(self._plan, plan),
-                OVERTAKES_IN_TRANSIT if key == "split" else 0,
+                strict_order=key != "split",
             )
             for key, (setups, plan) in table.items()
         }
@@ -119,7 +117,7 @@ def _peer_entries(lab: Lab, site: Site, etcd: Callable[[], Server]) -> dict[str,
         "cycles etcd": Entry(WORKLOADS["durable"], "etcd", lambda: [[etcd()]], peers.etcd_locks),
         "single webdis": Entry(single, "Webdis", webdis, lambda: peers.webdis_locks(site.redis, 1)),
         "hot etcd": Entry(
-            hot, "etcd", lambda: [[etcd()]], lambda: peers.etcd_locks(True), OVERTAKES_IN_TRANSIT
+            hot, "etcd", lambda: [[etcd()]], lambda: peers.etcd_locks(True), strict_order=False
         ),
         "session webdis": Entry(
             session, "Webdis", webdis, lambda: peers.webdis_session_reads(".txt")

@@ -11,6 +11,10 @@ from .server import Server
 
 GENERATOR = BUILD / "bench" / "holdfast-load"
 MAX_SECONDS = 1800
+# Requests to two instances, or to a server with many threads, can pass each other on the way in.
+MAX_OVERTAKEN_SHARE = 0.05
+# Otherwise only the kernel holds one up: after the machine has stalled, a packet can be 10 ms late.
+MAX_HELD_UP = 2
 PATIENCE_SECONDS = 20
 
 
@@ -61,7 +65,13 @@ class Sample:
     steps: Mapping[str, Timing]
     finished: int  # cycles, the warm-up's included
     refused_rate: float
-    overtaken_share: float
+    overtaken_share: float  # of the grants: those that went past an earlier request
+    passed: int  # the requests that they went past
+
+    def check_order(self, strict: bool) -> None:
+        if self.overtaken_share > MAX_OVERTAKEN_SHARE or (strict and self.passed > MAX_HELD_UP):
+            share = f"{self.overtaken_share:.3%} of the grants"
+            raise BenchError(f"{share} were out of order, past {self.passed} requests")
 
     @staticmethod
     def parse(report: Mapping[str, Any]) -> "Sample":
@@ -78,6 +88,7 @@ class Sample:
             report["finished"],
             report["refused"] / seconds,
             report["overtakes"] / (report["overtakes"] + counted),
+            report["passed"],
         )
 
 

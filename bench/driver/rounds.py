@@ -25,8 +25,7 @@ class Figure:
 
 def _sample(entry: Entry, servers: Sequence[Server], seconds: float) -> Sample:
     sample = entry.plan().measure(servers, seconds)
-    if sample.overtaken_share > entry.max_overtaken_share:
-        raise BenchError(f"{sample.overtaken_share:.3%} of the grants were out of order")
+    sample.check_order(entry.strict_order)
     return sample
 
 

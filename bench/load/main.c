@@ -18,9 +18,10 @@ static json_t *tally_json(const struct plan *plan, const struct tally *tally)
     for (size_t i = plan->setup_count; i < plan->step_count; i++) {
         json_array_append_new(steps, latency_json(plan->steps[i].name, &tally->steps[i]));
     }
-    return json_pack("{sI sI sI sI so so}", "finished", (json_int_t)tally->finished, "measured_us",
-                     (json_int_t)tally->measured_us, "refused", (json_int_t)tally->refused,
-                     "overtakes", (json_int_t)tally->overtakes, "cycles",
+    return json_pack("{sI sI sI sI sI so so}", "finished", (json_int_t)tally->finished,
+                     "measured_us", (json_int_t)tally->measured_us, "refused",
+                     (json_int_t)tally->refused, "overtakes", (json_int_t)tally->overtakes,
+                     "passed", (json_int_t)tally->passed, "cycles",
                      latency_json("cycle", &tally->cycles), "steps", steps);
 }
 

@@ -9,6 +9,7 @@ void referee_init(struct referee *referee, int capacity)
 void referee_ask(struct referee *referee, struct claim *claim)
 {
     claim->asked_at = ++referee->sends;
+    claim->passed = false;
     claim->fence_floor = referee->highest_fence;
     TAILQ_INSERT_TAIL(&referee->waiting, claim, entry);
 }
@@ -21,7 +22,10 @@ void referee_withdraw(struct referee *referee, struct claim *claim)
 enum verdict referee_grant(struct referee *referee, struct claim *claim, int64_t fence)
 {
     bool exclusive = referee->capacity == 1;
-    bool overtook = exclusive && TAILQ_FIRST(&referee->waiting)->asked_at < claim->released_at;
+    struct claim *oldest = TAILQ_FIRST(&referee->waiting);
+    bool overtook = exclusive && oldest->asked_at < claim->released_at;
+    referee->passed += overtook && !oldest->passed;
+    oldest->passed |= overtook;
     referee_withdraw(referee, claim);
     if (++referee->holders > referee->capacity) {
         return VERDICT_OVER_CAPACITY;

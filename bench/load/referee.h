@@ -17,6 +17,7 @@ struct claim {
     int64_t asked_at; /* on the referee's count of sends */
     int64_t released_at;
     int64_t fence_floor;
+    bool passed;
 };
 
 struct referee {
@@ -25,6 +26,7 @@ struct referee {
     int holders;
     int64_t sends;
     int64_t highest_fence;
+    int64_t passed; /* requests that were overtaken, however often */
 };
 
 enum verdict {

@@ -313,6 +313,7 @@ void run_plan(const struct plan *plan, struct tally *tally)
     referee_init(&run.shared_referee, plan->capacity);
     run_set_up(&run);
     run_cycles(&run);
+    tally->passed = run.shared_referee.passed;
     for (int i = 0; i < plan->connections; i++) {
         client_free(&run.clients[i]);
     }

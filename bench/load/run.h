@@ -8,9 +8,10 @@
 #include "bench/load/histogram.h"
 #include "bench/load/plan.h"
 
-/* `finished` counts every cycle. The rest cover the time after the warm-up. */
+/* `finished` and `passed` count every cycle. The rest cover the time after the warm-up. */
 struct tally {
     int64_t finished;
+    int64_t passed; /* requests that were overtaken */
     int64_t measured_us;
     int64_t refused;
     int64_t overtakes; /* these cycles are not counted in `cycles` */
