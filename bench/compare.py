@@ -5,7 +5,7 @@ Exits with 1 if a target is missed or a run fails.
 
 import argparse
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from functools import cache
 
 from driver import chart, footprint, peers, report
@@ -32,6 +32,8 @@ PARTS = {
     "memory": "resident memory, idle and per waiter",
     "growth": "memory over many cycles",
 }
+# These come last. Their servers are never quite idle, and would disturb the other comparisons.
+LARGE_PARTS = {*CROWDS, "queue", "holders", "memory", "growth"}
 PANELS = {
     "Lock cycles a second: 64 connections, a lock each": {
         "cycles": "holdfast",
@@ -66,7 +68,7 @@ def read_options() -> argparse.Namespace:
 
 
 def judge_footprint(
-    lab: Lab, empty: Site, etcd: Callable[[], Server], options: argparse.Namespace
+    lab: Lab, empty: Site, etcd: Callable[[], Server], parts: Set[str], options: argparse.Namespace
 ) -> list[Outcome]:
     judges: dict[str, Callable[[], list[Outcome]]] = {
         "command": lambda: footprint.judge_command(empty.durable, etcd(), 10 * options.rounds),
@@ -74,7 +76,7 @@ def judge_footprint(
         "growth": lambda: footprint.judge_growth(lab, options.cycles),
     }
     outcomes = []
-    for part in filter(options.parts.__contains__, judges):
+    for part in filter(parts.__contains__, judges):
         try:
             outcomes += judges[part]()
         except (BenchError, OSError) as error:
@@ -117,18 +119,21 @@ def write_chart(figures: Mapping[str, Figure], record: bool) -> None:
 
 def main() -> int:
     options = read_options()
-    targets = [target for target in TARGETS if target.part in options.parts]
+    figures: dict[str, Figure] = {}
+    outcomes = []
     with open_lab() as lab:
         empty, etcd = Site(lab), cache(lambda: peers.start_etcd(lab))
-        known = all_entries(lab, empty, etcd)
-        entries = {key: known[key] for target in targets for key in (target.ours, target.theirs)}
-        figures = run_rounds(entries, options.rounds, options.seconds)
-        outcomes = []
-        for target in targets:
-            outcomes.append(target.judge(entries, figures))
-            if target.part == "hot" and target.ours in figures:
-                outcomes.append(judge_wait(entries[target.ours], figures[target.ours]))
-        outcomes += judge_footprint(lab, empty, etcd, options)
+        entries = all_entries(lab, empty, etcd)
+        for parts in (set(options.parts) - LARGE_PARTS, set(options.parts) & LARGE_PARTS):
+            targets = [target for target in TARGETS if target.part in parts]
+            keys = [key for target in targets for key in (target.ours, target.theirs)]
+            found = run_rounds({key: entries[key] for key in keys}, options.rounds, options.seconds)
+            for target in targets:
+                outcomes.append(target.judge(entries, found))
+                if target.part == "hot" and target.ours in found:
+                    outcomes.append(judge_wait(entries[target.ours], found[target.ours]))
+            outcomes += judge_footprint(lab, empty, etcd, parts, options)
+            figures |= {key: figure for key, figure in found.items() if key not in figures}
 
     if figures:
         report.publish("figures", figures_table(entries, figures), options.record)
