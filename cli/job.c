@@ -37,9 +37,14 @@ static bool is_in_foreground(const struct job *job)
     return job->terminal >= 0 && tcgetpgrp(job->terminal) == getpgrp();
 }
 
+static bool should_lend_terminal(const struct job *job)
+{
+    return job->wants_terminal && is_in_foreground(job);
+}
+
 static void lend_terminal(struct job *job)
 {
-    if (job->wants_terminal && is_in_foreground(job)) {
+    if (should_lend_terminal(job)) {
         job->lent_terminal = tcsetpgrp(job->terminal, job->leader) == 0;
     }
 }
@@ -56,7 +61,7 @@ void job_reclaim_terminal(const struct job *job)
 /* Runs in the memory of the parent, which waits meanwhile. */
 static _Noreturn void become_command(struct job *job, char **words, struct guard *guard)
 {
-    bool lends = job->wants_terminal && is_in_foreground(job);
+    bool lends = should_lend_terminal(job); /* while it is still in the parent's group */
     if (setpgid(0, 0) != 0) {
         job->failure = errno;
     } else if (guard_admit(guard)) {
