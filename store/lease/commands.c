@@ -39,32 +39,35 @@ static void finished_cb(void *context, const struct verdict *verdict)
     free(command);
 }
 
-static struct command *run(struct store *store, const struct lease_name *name, struct ledger_op op,
-                           store_done_cb *done, void *context)
+static struct command *command_new(const struct lease_name *name, store_done_cb *done,
+                                   void *context)
 {
     struct command *command = memory_alloc(sizeof *command);
     *command = (struct command){.done = done, .context = context};
     name_encode(&command->name, name);
-    op.name = buffer_slice(&command->name);
-    op.pace = op.script->releases && queue_is_brisk(store, op.name) ? CALL_AWAITED : CALL_NEW;
-    ledger_run(store, &op, finished_cb, command);
     return command;
+}
+
+static void run(struct store *store, struct command *command, struct ledger_op op)
+{
+    op.name = buffer_slice(&command->name);
+    ledger_run(store, &op, finished_cb, command);
 }
 
 void lease_release(struct store *store, const struct lease_name *name, struct slice id,
                    store_done_cb *done, void *context)
 {
-    run(store, name,
-        (struct ledger_op){.script = &release_script, .subject = id, .options = slice_of("")}, done,
-        context);
+    struct command *command = command_new(name, done, context);
+    struct ledger_op op = {.script = &release_script, .subject = id, .options = slice_of("")};
+    op.pace = queue_is_brisk(store, buffer_slice(&command->name)) ? CALL_AWAITED : CALL_NEW;
+    run(store, command, op);
 }
 
 void lease_release_caller(struct store *store, const struct lease_name *name, struct slice caller,
                           store_done_cb *done, void *context)
 {
-    run(store, name,
-        (struct ledger_op){.script = &end_script, .subject = slice_of("c"), .options = caller},
-        done, context);
+    run(store, command_new(name, done, context),
+        (struct ledger_op){.script = &end_script, .subject = slice_of("c"), .options = caller});
 }
 
 void lease_break(struct store *store, const struct lease_name *name, int64_t fence,
@@ -74,7 +77,9 @@ void lease_break(struct store *store, const struct lease_name *name, int64_t fen
     pack_number(&key, fence);
     struct ledger_op op = {
         .script = &end_script, .subject = slice_of("f"), .options = buffer_slice(&key)};
-    run(store, name, op, done, context)->broken_fence = fence;
+    struct command *command = command_new(name, done, context);
+    command->broken_fence = fence;
+    run(store, command, op);
     buffer_free(&key);
 }
 
@@ -84,9 +89,8 @@ void semaphore_configure(struct store *store, const struct lease_name *name, int
     struct buffer options = {0};
     pack_number(&options, limit);
     pack_byte(&options, only_create);
-    run(store, name,
-        (struct ledger_op){.script = &configure_script, .subject = buffer_slice(&options)}, done,
-        context);
+    run(store, command_new(name, done, context),
+        (struct ledger_op){.script = &configure_script, .subject = buffer_slice(&options)});
     buffer_free(&options);
 }
 
