@@ -17,7 +17,8 @@ enum {
 static struct ledger_script acquire_script = {
     .script = {.file = "lease_cycle.lua", .flags = SCRIPT_IDEMPOTENT | SCRIPT_BATCHED}};
 static struct ledger_script renew_script = {
-    .script = {.file = "lease_renew.lua", .flags = SCRIPT_IDEMPOTENT | SCRIPT_URGENT},
+    .script = {.file = "lease_renew.lua",
+               .flags = SCRIPT_IDEMPOTENT | SCRIPT_URGENT | SCRIPT_BATCHED},
     .needs_majority = true};
 
 static void answered_cb(void *context, const struct verdict *verdict);

@@ -73,8 +73,8 @@ local function run_engine()
 
     -- Releases go first, to make room. The last operation gets a verdict, which carries events.
     local function run(group)
-        local leases, last = keys[group[1]], group[#group]
-        open(leases, string.sub(leases, 1, -#'leases' - 1) .. 'index', arguments[3 * last - 2])
+        local last = group[#group]
+        open(keys[last], arguments[3 * last - 2])
         for place = 1, #group do
             local i = group[place]
             replies[i] = arguments[3 * i] == '' and release(arguments[3 * i - 1], i ~= last)

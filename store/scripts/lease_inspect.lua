@@ -6,7 +6,7 @@
 --          it was acquired, the time left and its terms
 --#include records
 --#include verdict
-load(KEYS[1], KEYS[2], ARGV[1])
+load(KEYS[1], ARGV[1])
 local from, skip, count = struct.unpack('>ddd', ARGV[2])
 if solo and solo.expires <= now then
     take(solo)

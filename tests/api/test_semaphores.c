@@ -206,3 +206,33 @@ TEST(a_semaphore_can_have_a_million_permits)
     expect_invalid(PUT(one, POOL), "limit");
     expect_state(POOL, "{'limit':1000000}");
 }
+
+/* They share a script run, though each name has keys of its own. */
+TEST(renewals_that_arrive_together_each_change_their_own_lease)
+{
+    const char *pools[12];
+    struct lease leases[COUNT_OF(pools)];
+    struct http_call *renewals[COUNT_OF(pools)];
+    for (size_t i = 0; i < COUNT_OF(pools); i++) {
+        pools[i] = textf("/v1/semaphores/pool-%zu", i);
+        leases[i] = acquire(one, pools[i], "limit=1&ttl=1h");
+    }
+    release(one, leases[0]);
+    child_pause(one->child);
+    for (size_t i = 0; i < COUNT_OF(pools); i++) {
+        renewals[i] =
+            HTTP_START(one, "POST", textf("%s?ttl=%s", leases[i].renew_path, i % 2 ? "1s" : "2h"));
+    }
+    child_resume(one->child);
+
+    expect_not_held(http_call_wait(renewals[0]));
+    for (size_t i = 1; i < COUNT_OF(pools); i++) {
+        expect_reply(http_call_wait(renewals[i]), 200, "{'fence':%lld,'ttl':%d}",
+                     (long long)leases[i].fence, i % 2 ? 1 : 7200);
+        if (i % 2) {
+            acquire(two, pools[i], "limit=1&wait=forever");
+        } else {
+            expect_busy(POST(two, leases_of(pools[i], "limit=1")));
+        }
+    }
+}

@@ -6,8 +6,8 @@ local NOTICE_MS = 60000
 local NOTICE_ID = '>c1c16d' -- '!', instance, ticket. What it says is in its `caller`
 
 -- Running a script is this instance's sign of life.
-local function open(leases, index, new_name)
-    load(leases, index, new_name)
+local function open(leases, new_name)
+    load(leases, new_name)
     events, hints, more, soonest_before = {}, {}, false, lock.soonest
     if lock.probed == me then
         lock.probed, lock.probe_ends = '', NEVER

@@ -78,8 +78,10 @@ local function take(r)
     end
 end
 
-local function load(leases, index, new_name)
-    LEASES, INDEX, name, prefix = leases, index, new_name, new_name .. '\0'
+-- The index is named after the hash, because a batch is given only that of its first name.
+local function load(leases, new_name)
+    LEASES, INDEX = leases, string.sub(leases, 1, -#'leases' - 1) .. 'index'
+    name, prefix = new_name, new_name .. '\0'
     local stored, format = redis.call('HMGET', LEASES, '#', name), FORMAT
     stored_counters, stored_header, counter, restored = stored[1], stored[2], 0, 0
     if stored_counters then
