@@ -5,7 +5,7 @@ Exits with 1 if a target is missed or a run fails.
 
 import argparse
 import sys
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Set
 from functools import cache
 
 from driver import chart, footprint, peers, report
@@ -32,8 +32,15 @@ PARTS = {
     "memory": "resident memory, idle and per waiter",
     "growth": "memory over many cycles",
 }
-# These come last. Their servers are never quite idle, and would disturb the other comparisons.
-LARGE_PARTS = {*CROWDS, "queue", "holders", "memory", "growth"}
+# Each stage has servers of its own, and one peer at most. A server at rest would disturb the others:
+# after its rounds, Consul goes on taking up to a fifth of a core.
+STAGES = (
+    {"cycles", "single", "semaphore", "session"},
+    {"durable", "hot", "split", "command"},
+    {"consul"},
+    {"express"},
+    {*CROWDS, "queue", "holders", "memory", "growth"},
+)
 PANELS = {
     "Lock cycles a second: 64 connections, a lock each": {
         "cycles": "holdfast",
@@ -55,6 +62,8 @@ PANELS = {
         "session express": "express-session",
     },
 }
+
+Measured = dict[str, tuple[Entry, Figure]]
 
 
 def read_options() -> argparse.Namespace:
@@ -85,14 +94,30 @@ def judge_footprint(
     return outcomes
 
 
-def figures_table(entries: Mapping[str, Entry], figures: Mapping[str, Figure]) -> str:
+def run_stage(parts: Set[str], options: argparse.Namespace) -> tuple[list[Outcome], Measured]:
+    targets = [target for target in TARGETS if target.part in parts]
+    keys = [key for target in targets for key in (target.ours, target.theirs)]
+    with open_lab() as lab:
+        empty, etcd = Site(lab), cache(lambda: peers.start_etcd(lab))
+        entries = all_entries(lab, empty, etcd)
+        figures = run_rounds({key: entries[key] for key in keys}, options.rounds, options.seconds)
+        outcomes = []
+        for target in targets:
+            outcomes.append(target.judge(entries, figures))
+            if target.part == "hot" and target.ours in figures:
+                outcomes.append(judge_wait(entries[target.ours], figures[target.ours]))
+        outcomes += judge_footprint(lab, empty, etcd, parts, options)
+    return outcomes, {key: (entries[key], figure) for key, figure in figures.items()}
+
+
+def figures_table(measured: Measured) -> str:
     header = ("workload", "system", "median", "range", "p50", "p99", "memory", "out of order")
     return report.table(
         header,
         (
             [
-                entries[key].workload,
-                entries[key].system,
+                entry.workload,
+                entry.system,
                 report.rate(figure.rate),
                 f"{min(figure.rates):,.0f}–{max(figure.rates):,.0f}",
                 report.duration(figure.p50_us),
@@ -100,16 +125,16 @@ def figures_table(entries: Mapping[str, Entry], figures: Mapping[str, Figure]) -
                 report.size(figure.resident_bytes),
                 f"{figure.overtaken_share:.2%}" if figure.overtaken_share else "",
             ]
-            for key, figure in figures.items()
+            for entry, figure in measured.values()
         ),
     )
 
 
-def write_chart(figures: Mapping[str, Figure], record: bool) -> None:
+def write_chart(measured: Measured, record: bool) -> None:
     panels = {
-        title: {label: figures[key].rate for key, label in bars.items() if key in figures}
+        title: {label: measured[key][1].rate for key, label in bars.items() if key in measured}
         for title, bars in PANELS.items()
-        if figures.keys() & bars
+        if measured.keys() & bars
     }
     svg = chart.draw(panels, f"Medians. Client, server and Redis share {report.machine()}.")
     (report.RESULTS / "performance.svg").write_text(svg)
@@ -119,25 +144,16 @@ def write_chart(figures: Mapping[str, Figure], record: bool) -> None:
 
 def main() -> int:
     options = read_options()
-    figures: dict[str, Figure] = {}
+    measured: Measured = {}
     outcomes = []
-    with open_lab() as lab:
-        empty, etcd = Site(lab), cache(lambda: peers.start_etcd(lab))
-        entries = all_entries(lab, empty, etcd)
-        for parts in (set(options.parts) - LARGE_PARTS, set(options.parts) & LARGE_PARTS):
-            targets = [target for target in TARGETS if target.part in parts]
-            keys = [key for target in targets for key in (target.ours, target.theirs)]
-            found = run_rounds({key: entries[key] for key in keys}, options.rounds, options.seconds)
-            for target in targets:
-                outcomes.append(target.judge(entries, found))
-                if target.part == "hot" and target.ours in found:
-                    outcomes.append(judge_wait(entries[target.ours], found[target.ours]))
-            outcomes += judge_footprint(lab, empty, etcd, parts, options)
-            figures |= {key: figure for key, figure in found.items() if key not in figures}
+    for stage in STAGES:
+        judged, found = run_stage(stage & set(options.parts), options)
+        outcomes += judged
+        measured |= {key: pair for key, pair in found.items() if key not in measured}
 
-    if figures:
-        report.publish("figures", figures_table(entries, figures), options.record)
-        write_chart(figures, options.record)
+    if measured:
+        report.publish("figures", figures_table(measured), options.record)
+        write_chart(measured, options.record)
     source = (
         f"`{report.make_command('bench', sys.argv[1:])}`: medians of {options.rounds} ×"
         f" {options.seconds:g} s, on {', '.join([report.machine(), *peers.versions()])}."
