@@ -13,7 +13,7 @@
 
 enum {
     /* Redis works on these while the service is still reading more requests. */
-    GATHER = 32,
+    GATHER = 24,
     /*
      * Once this many calls have been under way, batches are filled for a while, unless there is a
      * lull. Fewer clients would all end up in one batch, and Redis would idle between batches.
