@@ -5,6 +5,8 @@
 #include "store/redis/redis.h"
 #include "store/store.h"
 
+#include <sys/queue.h>
+
 struct store {
     const struct store_settings *settings;
     char instance[REDIS_INSTANCE_LENGTH + 1];
@@ -20,6 +22,8 @@ struct store {
     struct queue *queues;                /* a hash table by name */
     struct session_copy *session_copies; /* a hash table by key, oldest first */
     uint64_t last_serial;
+    STAILQ_HEAD(, receipt) receipts;
+    struct timer receipts_due;
     struct lease_sweeper *lease_sweepers; /* one for each server */
     struct principal_sweeper *principal_sweeper;
 

@@ -3,6 +3,7 @@
 #include "store/internal.h"
 #include "store/lease/lease.h"
 #include "store/lease/queue.h"
+#include "store/lease/receipts.h"
 #include "store/lease/recovery.h"
 #include "store/lease/sweep.h"
 #include "store/lease/watchdog.h"
@@ -106,6 +107,7 @@ struct store *store_open(const struct store_settings *settings, store_refused_cb
     crypto_new_id(id);
     memcpy(store->instance, id, REDIS_INSTANCE_LENGTH);
     name_keys(store);
+    receipts_init(store);
     timer_init(&store->format_check, format_check_cb);
     /* A majority decides, so nothing waits for a RedLock server that is down. */
     store->redlock_settings = settings->redis;
@@ -189,6 +191,7 @@ void store_stop(struct store *store)
             failed_some |= redis_stop(store->servers[i]);
         }
     }
+    receipts_send(store);
     lease_free_all(store);
 }
 

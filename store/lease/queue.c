@@ -19,6 +19,7 @@ struct queue {
     UT_hash_handle hh;
     struct store *store;
     TAILQ_HEAD(, lease) waiters;
+    size_t length;
     struct timer timer;
     bool polling, poll_again;
     bool hinted;             /* so other instances use the name too */
@@ -116,6 +117,7 @@ void queue_join(struct lease *lease)
     } else {
         struct queue *queue = find(lease->store, lease->name);
         lease->queue = queue ? queue : queue_new(lease->store, lease->name);
+        lease->queue->length++;
         metrics.waiters++;
     }
     TAILQ_INSERT_TAIL(&lease->queue->waiters, lease, in_queue);
@@ -126,6 +128,7 @@ void queue_leave(struct lease *lease)
     struct queue *queue = lease->queue;
     if (queue) {
         lease->queue = NULL;
+        queue->length--;
         metrics.waiters--;
         TAILQ_REMOVE(&queue->waiters, lease, in_queue);
         free_if_unused(queue);
@@ -154,9 +157,10 @@ void queue_wake(struct store *store, struct slice name, int64_t delay_ms)
     }
 }
 
-bool queue_exists(struct store *store, struct slice name)
+size_t queue_length(struct store *store, struct slice name)
 {
-    return find(store, name) != NULL;
+    const struct queue *queue = find(store, name);
+    return queue ? queue->length : 0;
 }
 
 void queue_poll(struct store *store, struct slice name)

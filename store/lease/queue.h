@@ -25,6 +25,6 @@ void queue_wake(struct store *store, struct slice name, int64_t delay_ms);
 /* Polls the name now, whether or not anyone here waits for it. */
 void queue_poll(struct store *store, struct slice name);
 
-bool queue_exists(struct store *store, struct slice name);
+size_t queue_length(struct store *store, struct slice name);
 
 void queue_poll_all(struct store *store);

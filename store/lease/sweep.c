@@ -26,7 +26,7 @@ static void swept_cb(void *context, const struct call_result *result)
     bool found = reply_integer_at(result->reply, 1) > 0;
     for (size_t i = SCAN_FIRST_NAME; i < reply_count(result->reply); i++) {
         struct slice name = reply_text_at(result->reply, i);
-        if (!queue_exists(sweeper->store, name)) {
+        if (!queue_length(sweeper->store, name)) {
             ledger_tidy(sweeper->store, sweeper->redis, name, NULL, NULL);
         }
     }

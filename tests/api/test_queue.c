@@ -42,6 +42,25 @@ TEST(a_newcomer_to_a_moving_queue_takes_its_place_unprompted, .only_if = locks_h
     }
 }
 
+/* In a long queue, the answer to one that comes just after a hand-off is held back likewise. */
+TEST(a_release_in_a_moving_queue_is_answered_unprompted, BOTH_KINDS, .only_if = locks_have_queue)
+{
+    const char *resource = single_slot(_i);
+    struct lease holder = acquire(one, resource, "ttl=1h");
+    struct http_call *waiters[80];
+    for (size_t i = 0; i < COUNT_OF(waiters); i++) {
+        waiters[i] = wait_for(one, resource, "wait=forever&ttl=1h");
+    }
+    for (size_t i = 0; i < COUNT_OF(waiters); i++) {
+        if (i % 3 == 2) {
+            expect_not_held(DELETE(one, textf("%s/leases/" LEASE_ID, resource)));
+        }
+        release(one, holder);
+        holder = granted(waiters[i]);
+    }
+    expect_state(resource, "{'holding':1,'waiting':0}");
+}
+
 TEST(the_ttl_counts_from_the_grant_not_from_the_request)
 {
     struct lease holder = acquire(one, LOCK, "");
