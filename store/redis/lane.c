@@ -229,7 +229,7 @@ static struct call *take_batch(struct lane *lane)
 static void send_gathered(struct lane *lane)
 {
     int64_t now_us = clock_now_us();
-    if (lane->in_flight + lane->gathered_count >= CROWD && lane->vigil.poll_us >= LULL_US) {
+    if (lane->in_flight + lane->gathered_count >= CROWD) {
         lane->crowded_until_us = now_us + CROWD_STAYS_US;
     }
     while (!TAILQ_EMPTY(&lane->gathered)) {
@@ -258,6 +258,16 @@ static void lull_cb(struct timer *timer)
     }
 }
 
+/* A semaphore's releases come in bursts, and Redis loses nothing by the wait if it is still busy.
+ */
+static bool waits_for_lull(const struct lane *lane, const struct call *call, int64_t now_us)
+{
+    bool expects_more = call->pace == CALL_AWAITED
+                            ? lane->in_flight > 0
+                            : call->pace == CALL_NEW && now_us < lane->crowded_until_us;
+    return expects_more && lane->vigil.poll_us >= LULL_US;
+}
+
 void lane_send(struct lane *lane, struct call *call, int64_t now_us)
 {
     lane->gathered_us = now_us;
@@ -270,7 +280,7 @@ void lane_send(struct lane *lane, struct call *call, int64_t now_us)
         link_flush(&lane->connection.link);
     } else if (call->pace == CALL_UNHURRIED) {
         timer_start_within(&lane->send, 1);
-    } else if (call->pace == CALL_NEW && now_us < lane->crowded_until_us) {
+    } else if (waits_for_lull(lane, call, now_us)) {
         timer_defer(&lane->lull);
     } else {
         timer_defer(&lane->send);
