@@ -48,7 +48,7 @@ local function all_data(ready, may_write)
     if ready then
         return string.sub(ready, #meta + 1)
     end
-    local data = render()
+    local data = render({})
     work = work + session.count * ATTRIBUTE_WORK
     if may_write and #data <= LARGEST_READY then
         -- A full server refuses it.

@@ -1,46 +1,51 @@
--- Changes a session that exists. The cost of a merge does not depend on the attributes it leaves.
+-- Changes a session that exists. Unless the data is to be returned, the cost of a merge does not
+-- depend on the attributes that it leaves.
 --
 -- A new principal takes two calls: the first only leaves a mark, so that the service can write the
 -- principal's index, and the second writes if no logout of that principal has removed the mark.
 --
 -- ARGV[1]  replace, merge or touch (1, 2, 3); whether to return the data; the new ttl or 0; the
---          most bytes; for the principal: keep, set, or set now that it is indexed (0, 1, 2); the
---          tag; the principal
+--          most bytes; how many attributes to set; for the principal: keep, set, or set now that it
+--          is indexed (0, 1, 2); the tag; the principal
 -- ARGV[2]  the versions of If-Match
--- ARGV[3]  and on: each attribute's name and value, which is '' to remove it
--- Returns  meta, the time left, the data, and the earlier meta; unindexed after the first of
---          two calls; unmarked if they must start over; or a problem code
+-- ARGV[3]  and on: the name and value of each attribute to set, then the name of each to remove
+-- Returns  meta, the time left, the data that the call does not name, and the earlier meta;
+--          unindexed after the first of two calls; unmarked if they must start over; or a problem
+--          code
 --#include attributes
 load(KEYS[1])
 local REPLACE, TOUCH, MOST_ATTRIBUTES = 1, 3, 10000
-local mode, with_data, ttl, most_bytes, principal_step, tag, principal =
-    struct.unpack('>BBddBc8Hc0', ARGV[1])
+local mode, with_data, ttl, most_bytes, set_count, principal_step, tag, principal =
+    struct.unpack('>BBdddBc8Hc0', ARGV[1])
 if not active then
     return traced(NO_SESSION)
 elseif not has_version(ARGV[2]) then
     return traced(redis.status_reply('version_mismatch'))
 end
 
-local set, delete = {}, { 'c' }
-local bytes, count = session.bytes, session.count
-if mode == REPLACE then
-    bytes, count = weigh(ARGV, 3, #ARGV - 1)
-else
-    local olds = read_values(ARGV, 3, #ARGV - 1)
-    for i = 1, #olds do
-        local field, value, old = ARGV[2 * i + 1], ARGV[2 * i + 2], olds[i]
+local arguments, last_set, named, delete = ARGV, 2 + 2 * set_count, {}, { 'c' }
+for i = 3, last_set, 2 do
+    named[arguments[i]] = true
+end
+for i = last_set + 1, #arguments - 1 do
+    named[arguments[i]], delete[i - last_set + 1] = true, arguments[i]
+end
+
+-- What stays of the old data. Fetching attributes is most of the cost, so none is fetched twice.
+local kept, bytes, count = '{}', 0, 0
+if mode ~= REPLACE and with_data == 1 then
+    kept, count = render(named)
+    bytes = count > 0 and #kept - 1 or 0
+elseif mode ~= REPLACE then
+    bytes, count = session.bytes, session.count
+    for field in pairs(named) do
+        local old = redis.call('HGET', SESSION, field)
         if old then
             bytes, count = bytes - weight(field, old), count - 1
         end
-        if value ~= '' then
-            local size = #set
-            bytes, count = bytes + weight(field, value), count + 1
-            set[size + 1], set[size + 2] = field, value
-        elseif old then
-            delete[#delete + 1] = field
-        end
     end
 end
+bytes, count = bytes + weigh(arguments, 3, last_set), count + set_count
 -- One that is over a lowered limit may still shrink.
 if count > MOST_ATTRIBUTES or (bytes + 1 > most_bytes and bytes > session.bytes) then
     return traced(redis.status_reply('too_large'))
@@ -60,12 +65,9 @@ if principal_step == 2 then
 end
 
 if mode == REPLACE then
-    local stays, fields, size = {}, redis.call('HKEYS', SESSION), #delete
-    for i = 3, #ARGV - 1, 2 do
-        stays[ARGV[i]] = true
-    end
+    local fields, size = redis.call('HKEYS', SESSION), #delete
     for i = 1, #fields do
-        if not stays[fields[i]] and is_attribute(fields[i]) then
+        if not named[fields[i]] and is_attribute(fields[i]) then
             size, delete[size + 1] = size + 1, fields[i]
         end
     end
@@ -79,9 +81,5 @@ end
 local written = encode_meta(session)
 redis.call('HSET', SESSION, 'm', written)
 call_in_chunks('HDEL', delete, 1, #delete)
-if mode == REPLACE then
-    call_in_chunks('HSET', ARGV, 3, #ARGV - 1)
-else
-    call_in_chunks('HSET', set, 1, #set)
-end
-return { written, touch(session), with_data == 1 and render() or '', meta }
+call_in_chunks('HSET', arguments, 3, last_set)
+return { written, touch(session), kept, meta }

@@ -18,21 +18,37 @@ struct call *record_call(struct store *store, struct script *script, const struc
 void record_add_attributes(struct call *call, const struct attribute *attributes, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        call_add(call, attributes[i].name);
-        call_add(call, attributes[i].value);
+        if (attributes[i].value.size) {
+            call_add(call, attributes[i].name);
+            call_add(call, attributes[i].value);
+        }
     }
+    for (size_t i = 0; i < count; i++) {
+        if (!attributes[i].value.size) {
+            call_add(call, attributes[i].name);
+        }
+    }
+}
+
+void record_render_with(struct buffer *out, struct slice object, const struct attribute *attributes,
+                        size_t count)
+{
+    size_t first_member_at = out->size + 1;
+    buffer_add(out, slice_make(object.bytes, object.size - 1));
+    for (size_t i = 0; i < count; i++) {
+        if (attributes[i].value.size) {
+            buffer_add_text(out, out->size > first_member_at ? "," : "");
+            buffer_add(out, attributes[i].name);
+            buffer_add_char(out, ':');
+            buffer_add(out, attributes[i].value);
+        }
+    }
+    buffer_add_char(out, '}');
 }
 
 void record_render(struct buffer *out, const struct attribute *attributes, size_t count)
 {
-    buffer_add_char(out, '{');
-    for (size_t i = 0; i < count; i++) {
-        buffer_add_text(out, i ? "," : "");
-        buffer_add(out, attributes[i].name);
-        buffer_add_char(out, ':');
-        buffer_add(out, attributes[i].value);
-    }
-    buffer_add_char(out, '}');
+    record_render_with(out, slice_of("{}"), attributes, count);
 }
 
 void record_encode(struct buffer *out, const struct session *session, enum session_state state,

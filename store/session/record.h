@@ -26,10 +26,15 @@ struct record {
 /* A call with the session's key added. */
 struct call *record_call(struct store *store, struct script *script, const struct digest *key);
 
+/* Adds the names and values of those to set, and then the names of those to remove. */
 void record_add_attributes(struct call *call, const struct attribute *attributes, size_t count);
 
 /* Adds the JSON object of these attributes. */
 void record_render(struct buffer *out, const struct attribute *attributes, size_t count);
+
+/* Adds a JSON object with the members of `object`, and then those attributes that are to be set. */
+void record_render_with(struct buffer *out, struct slice object, const struct attribute *attributes,
+                        size_t count);
 
 /* Adds the meta of a session that has no data yet. */
 void record_encode(struct buffer *out, const struct session *session, enum session_state state,

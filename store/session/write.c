@@ -81,10 +81,10 @@ static void written_cb(void *context, const struct call_result *result)
         principals_remove(write->store, &earlier, &change->key);
     }
     struct buffer data = {0};
-    if (change->mode == SESSION_REPLACE && change->return_data) {
-        record_render(&data, change->attributes, change->attribute_count);
-        record.session.data = buffer_slice(&data);
+    if (change->return_data && record.session.data.size) {
+        record_render_with(&data, record.session.data, change->attributes, change->attribute_count);
     }
+    record.session.data = buffer_slice(&data);
     finish(write, status, &record.session);
     buffer_free(&data);
 }
@@ -95,11 +95,16 @@ static void send_write(struct write *write, enum principal_step step)
     if (step == PRINCIPAL_SET) {
         crypto_random(&write->tag, sizeof write->tag);
     }
+    int64_t set_count = 0;
+    for (size_t i = 0; i < change->attribute_count; i++) {
+        set_count += change->attributes[i].value.size != 0;
+    }
     struct buffer options = {0};
     pack_byte(&options, change->mode);
-    pack_byte(&options, change->mode == SESSION_MERGE && change->return_data);
+    pack_byte(&options, change->return_data);
     pack_number(&options, change->ttl_ms);
     pack_number(&options, write->store->settings->max_session_bytes);
+    pack_number(&options, set_count);
     pack_byte(&options, step);
     buffer_add(&options, slice_make(&write->tag, sizeof write->tag));
     pack_text(&options, change->principal);

@@ -1,5 +1,6 @@
 /* What a session can hold, and what it refuses. */
 #include "tests/api/sessions.h"
+#include "tests/support/dice.h"
 
 API_FIXTURE
 
@@ -165,6 +166,58 @@ TEST(a_session_cannot_outgrow_the_limit_piece_by_piece)
     expect_status(PUT(one, SESSION "/data/a", ANN, .body = piece), 204);
 }
 
+static void expect_data(struct http_call *call, const json_t *wanted)
+{
+    const char *body = expect_status(call, 200)->body.bytes;
+    json_t *session = json_loads(body, JSON_REJECT_DUPLICATES, NULL);
+    ck_assert_msg(json_equal(json_object_get(session, "data"), wanted), "wrong data: %s", body);
+    json_decref(session);
+}
+
+static void expect_room_beside(const json_t *data)
+{
+    size_t used = json_dumpb(data, NULL, 0, JSON_COMPACT) + (json_object_size(data) > 0);
+    size_t room = MAX_BYTES - used - strlen("'pad':");
+    expect_problem(PUT(one, SESSION "/data/pad", ANN, .body = string_of_size(room + 1)), 413,
+                   "too_large");
+    expect_status(PUT(one, SESSION "/data/pad", ANN, .body = string_of_size(room)), 204);
+    expect_status(DELETE(one, SESSION "/data/pad", ANN), 204);
+}
+
+/* Sets or removes some of four attributes in `data`, and returns the body that does the same. */
+static const char *roll_patch(struct dice *dice, json_t *data)
+{
+    json_t *patch = json_object();
+    for (int left = dice_roll(dice, 5); left > 0; left--) {
+        const char *name = textf("a%d", dice_roll(dice, 4));
+        if (dice_one_in(dice, 2)) {
+            json_object_set_new(patch, name, json_null());
+            json_object_del(data, name);
+        } else {
+            json_object_set_new(patch, name, json_string(repeated("x", dice_roll(dice, 9))));
+            json_object_set(data, name, json_object_get(patch, name));
+        }
+    }
+    const char *members = keep(json_dumps(patch, 0));
+    json_decref(patch);
+    return textf("{\"data\":%s}", members);
+}
+
+TEST(any_merge_returns_the_data_that_results_and_counts_its_bytes_exactly)
+{
+    struct dice dice = dice_new(1, 0);
+    json_t *data = json_object();
+    create_session("ann", "{}");
+    for (int step = 1; step <= 120; step++) {
+        expect_data(PATCH(one, SESSION, ANN, .body = roll_patch(&dice, data)), data);
+        expect_data(GET(two, SESSION, ANN), data);
+        if (step % 20 == 0 || (step < 40 && json_object_size(data) == 0)) {
+            expect_room_beside(data);
+        }
+    }
+    json_decref(data);
+}
+
 /* A body that sets that many attributes to the same value. */
 static const char *many_attributes(int count, const char *value)
 {
@@ -184,6 +237,10 @@ TEST(a_session_has_up_to_ten_thousand_attributes)
     expect_status(POST(one, SESSION "/rotate", .token = "bob", .body = jsonf("{'id':'ann'}")), 200);
     expect_refusal(PUT(one, SESSION "/data/more", ANN, .body = "1"), 413, "too_large",
                    "attributes");
+
+    expect_refusal(PATCH(one, SESSION, ANN, .body = jsonf("{'data':{'a0':0,'more':1}}")), 413,
+                   "too_large", "attributes");
+    expect_status(PATCH(one, SESSION, ANN, .body = jsonf("{'data':{'a0':null,'more':1}}")), 200);
 
     expect_status(PUT(one, SESSION, ANN, .body = many_attributes(MAX_ATTRIBUTES, "2")), 200);
     expect_status(PUT(one, SESSION "/data/a5", ANN, .body = "3"), 204);

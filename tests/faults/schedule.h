@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "tests/faults/dice.h"
 #include "tests/support/deployment.h"
+#include "tests/support/dice.h"
 
 struct schedule {
     struct deployment *deployment; /* with the option `faults`, and its instances */

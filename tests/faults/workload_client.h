@@ -1,8 +1,8 @@
 /* One client of a workload, and what it shares with the others. */
 #pragma once
 
-#include "tests/faults/dice.h"
 #include "tests/faults/workload.h"
+#include "tests/support/dice.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

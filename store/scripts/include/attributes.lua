@@ -9,38 +9,23 @@ local function call_in_chunks(command, words, first, last)
     end
 end
 
--- The stored value, or false, of each attribute whose name and new value are in words[first..last].
-local function read_values(words, first, last)
-    local values = {}
-    for at = first, last, CHUNK do
-        local names, before = {}, #values
-        for i = 1, math.min(CHUNK, last - at + 1) / 2 do
-            names[i] = words[at + 2 * i - 2]
-        end
-        local found = redis.call('HMGET', SESSION, unpack(names))
-        for i = 1, #found do
-            values[before + i] = found[i]
-        end
-    end
-    return values
-end
-
 local function is_attribute(field)
     return string.byte(field) == 34
 end
 
--- `data` as JSON.
-local function render()
+-- `data` as JSON, without the attributes whose names are keys of `except`; and how many are in it.
+local function render(except)
     local fields, parts, size = redis.call('HGETALL', SESSION), { '{' }, 1
     for i = 1, #fields, 2 do
-        if is_attribute(fields[i]) then
-            parts[size + 1], parts[size + 2] = fields[i], ':'
+        local field = fields[i]
+        if not except[field] and is_attribute(field) then
+            parts[size + 1], parts[size + 2] = field, ':'
             parts[size + 3], parts[size + 4] = fields[i + 1], ','
             size = size + 4
         end
     end
     parts[math.max(size, 2)] = '}'
-    return table.concat(parts)
+    return table.concat(parts), (size - 1) / 4
 end
 
 -- What an attribute adds to the length of that JSON.
