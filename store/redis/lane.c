@@ -258,8 +258,7 @@ static void lull_cb(struct timer *timer)
     }
 }
 
-/* A semaphore's releases come in bursts, and Redis loses nothing by the wait if it is still busy.
- */
+/* A semaphore's releases come in bursts, and waiting costs nothing while Redis is still busy. */
 static bool waits_for_lull(const struct lane *lane, const struct call *call, int64_t now_us)
 {
     bool expects_more = call->pace == CALL_AWAITED
