@@ -82,4 +82,4 @@ local written = encode_meta(session)
 redis.call('HSET', SESSION, 'm', written)
 call_in_chunks('HDEL', delete, 1, #delete)
 call_in_chunks('HSET', arguments, 3, last_set)
-return { written, touch(session), kept, meta }
+return { written, touch(session), with_data == 1 and kept or '', meta }

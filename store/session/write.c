@@ -81,10 +81,10 @@ static void written_cb(void *context, const struct call_result *result)
         principals_remove(write->store, &earlier, &change->key);
     }
     struct buffer data = {0};
-    if (change->return_data && record.session.data.size) {
+    if (record.session.data.size) {
         record_render_with(&data, record.session.data, change->attributes, change->attribute_count);
+        record.session.data = buffer_slice(&data);
     }
-    record.session.data = buffer_slice(&data);
     finish(write, status, &record.session);
     buffer_free(&data);
 }
