@@ -168,10 +168,8 @@ TEST(a_session_cannot_outgrow_the_limit_piece_by_piece)
 
 static void expect_data(struct http_call *call, const json_t *wanted)
 {
-    const char *body = expect_status(call, 200)->body.bytes;
-    json_t *session = json_loads(body, JSON_REJECT_DUPLICATES, NULL);
-    ck_assert_msg(json_equal(json_object_get(session, "data"), wanted), "wrong data: %s", body);
-    json_decref(session);
+    json_t *data = member(http_call_json(expect_status(call, 200)), "data");
+    require(json_equal(data, wanted), "wrong data: %s", http_call_describe(call));
 }
 
 static void expect_room_beside(const json_t *data)
